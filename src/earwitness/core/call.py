@@ -1,0 +1,140 @@
+"""A call: immutable evidence on one clock, whether it was real, replayed or simulated."""
+
+import math
+from typing import Any, Literal
+
+from pydantic import AwareDatetime
+
+from earwitness.core.frozen import Frozen
+from earwitness.core.listening import Layout, Listening
+from earwitness.core.timeline import Span
+from earwitness.core.transcript import Transcript, Utterance
+
+Origin = Literal["production", "replay", "simulation"]
+EndedBy = Literal["caller", "agent", "timeout", "connection_lost"]
+
+
+class AudioFile(Frozen):
+    sha256: str
+    suffix: str
+    codec: str
+    rate_hz: int
+    channels: int
+
+
+class Recording(Frozen):
+    files: tuple[AudioFile, ...]
+    layout: Layout
+
+
+class ToolCall(Frozen):
+    turn: int
+    """The agent's turn in the supplied transcript."""
+    position: int
+    """How many utterances of the supplied transcript come before it."""
+    name: str
+    arguments: Any = None
+    result: Any = None
+    start_ms: int | None = None
+    end_ms: int | None = None
+
+    @property
+    def span(self) -> Span | None:
+        if self.start_ms is None:
+            return None
+        return Span(self.start_ms, self.start_ms if self.end_ms is None else self.end_ms)
+
+
+class SimulatedCaller(Frozen):
+    mood: Literal["frozen", "moving"]
+    digest: str
+    """Of the caller's driver, model and voice."""
+
+
+class Record(Frozen):
+    """What a source tells of a call. A later, fuller record adds to an earlier one."""
+
+    origin: Origin = "production"
+    agent: str | None = None
+    agent_version: str | None = None
+    caller_key: str | None = None
+    """A keyed hash of the caller's number or id, which is itself never stored."""
+    simulated_caller: SimulatedCaller | None = None
+    stated_language: str | None = None
+    started_at: AwareDatetime | None = None
+    reported_duration_ms: int | None = None
+    recording: Recording | None = None
+    supplied: Transcript | None = None
+    """The agent's own transcript, and so what it understood."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    prompt: str | None = None
+    tools: tuple[Any, ...] = ()
+    variables: dict[str, Any] = {}
+    expected: dict[str, Any] = {}
+    ended_by: EndedBy | None = None
+    ended_reason: str | None = None
+    tags: tuple[str, ...] = ()
+    fields: dict[str, Any] = {}
+
+    def added_to(self, earlier: "Record") -> "Record":
+        """All that either record says. Where both speak, this one is right."""
+        stated = {name: getattr(self, name) for name in self.model_fields_set}
+        for name in ("variables", "expected", "fields"):
+            stated[name] = getattr(earlier, name) | getattr(self, name)
+        stated["tags"] = tuple(dict.fromkeys(earlier.tags + self.tags))
+        return earlier.model_copy(update=stated)
+
+
+class Call(Record):
+    """A stored call: its records, and the evidence that we drew from its recording."""
+
+    id: str
+    source: str
+    source_id: str
+    listening: Listening | None = None
+    heard: Transcript | None = None
+    """Our transcript of the audio."""
+    aligned: Transcript | None = None
+    """The supplied transcript on the audio's clock."""
+
+    @property
+    def language(self) -> str:
+        return self.stated_language or "en"
+
+    @property
+    def language_assumed(self) -> bool:
+        return self.stated_language is None
+
+    @property
+    def said(self) -> Transcript | None:
+        """What was said aloud: our transcript, or else the supplied one less what never played."""
+        if self.heard is not None or self.aligned is None:
+            return self.heard or self.supplied
+        audible = tuple(u for u in self.aligned.utterances if u.audible is not False)
+        return self.aligned.model_copy(update={"utterances": audible})
+
+    @property
+    def caller_kind(self) -> str:
+        """Calls of different kinds are never pooled."""
+        if self.simulated_caller is None:
+            return self.origin
+        return f"{self.origin}, {self.simulated_caller.mood} caller {self.simulated_caller.digest}"
+
+    @property
+    def duration_ms(self) -> int | None:
+        return self.listening.duration_ms if self.listening else self.reported_duration_ms
+
+    def lines(self, transcript: Transcript | None) -> list[Utterance | ToolCall]:
+        """A transcript's utterances in order, with the tool calls where they were made."""
+        placed: list[tuple[float, Utterance | ToolCall]] = list(
+            enumerate(transcript.utterances if transcript else ())
+        )
+        if transcript is None or transcript.kind != "heard" or self.supplied is None:
+            ours = transcript is not None and transcript.kind == "heard"
+            placed += [
+                (math.inf if ours else tool.position - 0.5, tool) for tool in self.tool_calls
+            ]
+        return [line for _, line in sorted(placed, key=lambda pair: pair[0])]
+
+    def last_tool_call(self, name: str) -> ToolCall | None:
+        return next((call for call in reversed(self.tool_calls) if call.name == name), None)

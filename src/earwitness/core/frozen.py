@@ -1,0 +1,19 @@
+"""The base of the models that cross a boundary, and their errors in plain words."""
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+def explain(error: ValidationError) -> str:
+    """The first problem and its place, such as `utterances[3].start_ms: ...`."""
+    problem = error.errors()[0]
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "extra_forbidden":
+        message = "no such setting"
+    elif problem["type"] not in {"value_error", "missing"}:
+        message += f", and is {str(problem['input'])[:60]!r}"
+    return f"{place.lstrip('.')}: {message}" if place else message

@@ -1,0 +1,88 @@
+"""What a recording holds, in spans and with no words: the listener's result."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from earwitness.core.timeline import Span, Timeline
+
+Party = Literal["caller", "agent"]
+Speaker = Literal["caller", "agent", "unknown"]
+Side = Literal["left", "right"]
+Layout = Literal["caller_left", "caller_right", "per_speaker", "mixed"]
+"""`per_speaker` is two files, the caller's first. `mixed` has both parties on every channel."""
+
+PARTIES: tuple[Party, Party] = ("caller", "agent")
+
+HOLD_MS = 500
+"""A speaker who pauses for no longer than this still holds the floor."""
+
+
+@dataclass(frozen=True)
+class Lane:
+    """One speaker's channel."""
+
+    speech: Timeline
+    doubtful: Timeline = ()
+    """Sounds that may be very soft speech."""
+    tones: Timeline = ()
+    """Ringing, key tones and music."""
+    last_sound_ms: int = 0
+    """After this the channel carries no signal at all."""
+    loudness: str = ""
+    """The waveform to draw: one digit of base 36 for each equal slice of the call."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    caller_end_ms: int
+    agent_start_ms: int
+
+    @property
+    def gap(self) -> Span:
+        return Span(self.caller_end_ms, self.agent_start_ms)
+
+
+@dataclass(frozen=True)
+class Overlap:
+    by: Party
+    """Whoever started second."""
+    entering: Span
+    """The whole stretch of speech of whoever started second."""
+    holding: Span
+    """The whole stretch of speech of whoever had the floor."""
+
+    @property
+    def span(self) -> Span:
+        return Span(self.entering.start_ms, min(self.entering.end_ms, self.holding.end_ms))
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Something wrong with the recording, and not with the agent."""
+
+    kind: str
+    reason: str
+    excludes: bool
+    """Whether the recording's timing cannot be trusted."""
+    span: Span | None = None
+
+
+@dataclass(frozen=True)
+class Listening:
+    duration_ms: int
+    lanes: dict[Speaker, Lane]
+    """`caller` and `agent`, or `unknown` alone if they share a channel."""
+    replies: tuple[Reply, ...] = ()
+    unmeasured: tuple[Reply, ...] = ()
+    """Replies before which the caller may have spoken again, too softly to be sure."""
+    overlaps: tuple[Overlap, ...] = ()
+    faults: tuple[Fault, ...] = ()
+
+    @property
+    def untimeable(self) -> str | None:
+        """Why this recording has no timing to give, if it has none."""
+        if "unknown" in self.lanes:
+            return "both speakers share one channel, and timing needs a channel for each"
+        if not any(lane.speech for lane in self.lanes.values()):
+            return "no speech was heard on either channel"
+        return None

@@ -1,0 +1,78 @@
+"""Which stored calls. Every command, page and report takes this one type."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Literal, cast, get_args
+
+from pydantic import AfterValidator, BeforeValidator
+
+from earwitness.core.call import EndedBy, Origin
+from earwitness.core.frozen import Frozen
+from earwitness.core.score import Status, Value
+
+Operator = Literal["=", "!=", "<", "<=", ">", ">="]
+
+_TRUTHS = {"true": True, "pass": True, "false": False, "fail": False}
+
+
+def _parse_moment(text: object) -> object:
+    """A date or a time, in UTC unless it says otherwise, or so many days or hours ago."""
+    if isinstance(text, str):
+        if ago := re.fullmatch(r"(\d{1,4})([dh])", text):
+            return datetime.now(UTC) - timedelta(hours=int(ago[1]) * (24 if ago[2] == "d" else 1))
+        try:
+            text = datetime.fromisoformat(text)
+        except ValueError:
+            raise ValueError(
+                f"cannot read {text!r}; write it like 2027-01-31, 2027-01-31T09:30 or 7d"
+            ) from None
+    return text
+
+
+Moment = Annotated[
+    datetime,
+    BeforeValidator(_parse_moment),
+    AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC)),
+]
+
+
+class ScoreTest(Frozen):
+    scorer: str
+    operator: Operator = "="
+    value: Value | None = None
+    status: Status = "ok"
+
+
+def _parse_score_test(text: object) -> object:
+    if not isinstance(text, str):
+        return text
+    match = re.fullmatch(r"\s*([\w.-]+)\s*(<=|>=|!=|<|>|=)\s*([^=<>\s].*?)\s*", text)
+    if match is None:
+        raise ValueError(f"cannot read {text!r}; write it like reply_gap>1500 or dead_air=error")
+    name, operator, word = match[1], cast(Operator, match[2]), match[3]
+    if word.lower() in get_args(Status) and operator == "=":
+        return ScoreTest(scorer=name, status=cast(Status, word.lower()))
+    if re.fullmatch(r"-?\d*\.?\d+", word):
+        return ScoreTest(scorer=name, operator=operator, value=float(word))
+    if operator not in {"=", "!="}:
+        raise ValueError(f"{operator} takes a plain number, in the scorer's unit, and not {word!r}")
+    return ScoreTest(scorer=name, operator=operator, value=_TRUTHS.get(word.lower(), word))
+
+
+class Selection(Frozen):
+    """Calls that meet every condition given. With none, it is all calls."""
+
+    ids: tuple[str, ...] | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+    """Not included. A call with no start time matches neither bound."""
+    agent: str | None = None
+    agent_version: str | None = None
+    origin: Origin | None = None
+    ended_by: EndedBy | None = None
+    tags: tuple[str, ...] = ()
+    fields: dict[str, Value] = {}
+    scores: tuple[Annotated[ScoreTest | str, BeforeValidator(_parse_score_test)], ...] = ()
+    """Such as `"reply_gap>1500"`, `"recording_ok=false"` or `"dead_air=error"`."""
+    words: str | None = None
+    """A phrase in any of the call's transcripts. Case and punctuation do not count."""
