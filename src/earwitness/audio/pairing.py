@@ -1,0 +1,62 @@
+"""Which audio files are the two sides of one call."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from earwitness.audio.formats import open_audio
+from earwitness.core.errors import InputError
+
+_SIDE = re.compile(r"(?:(.*)[-_. ])?(?:(caller|customer|user)|agent|assistant)", re.IGNORECASE)
+
+
+class Take(NamedTuple):
+    """The audio of one call."""
+
+    stem: Path
+    """Its path with no suffix and no speaker's name. Its JSON is `stem` and `.json`."""
+    files: tuple[Path, ...]
+    """One file, or the caller's and then the agent's."""
+
+
+def takes(paths: Iterable[Path]) -> list[Take]:
+    """Mono files named `NAME-caller` and `NAME-agent` are one call. Any other is its own."""
+    given = list(dict.fromkeys(paths))
+    sides: dict[Path, dict[bool, list[Path]]] = {}
+    for path in given:
+        if (match := _SIDE.fullmatch(path.stem)) and _is_mono(path):
+            # The folder names a call whose files are just `caller.wav` and `agent.wav`.
+            stem = path.with_name(match[1] or path.absolute().parent.name or "call")
+            sides.setdefault(stem, {True: [], False: []})[bool(match[2])].append(path)
+    paired = {
+        file: Take(stem, (*found[True], *found[False]))
+        for stem, found in sides.items()
+        if len(found[True]) == len(found[False]) == 1
+        for file in found[True] + found[False]
+    }
+    return list(
+        dict.fromkeys(paired.get(path) or Take(path.parent / path.stem, (path,)) for path in given)
+    )
+
+
+def _is_mono(path: Path) -> bool:
+    try:
+        with open_audio(path) as stream:
+            return stream.channels == 1
+    except InputError:
+        return True  # the call then fails as a whole, with this file's message
+
+
+def files_under(paths: Iterable[Path], suffixes: Iterable[str]) -> list[tuple[Path, bool]]:
+    """Each file, and whether it was named itself. A folder gives those of the wanted kinds."""
+    wanted, found = frozenset(suffixes), {}
+    for path in paths:
+        if not path.is_dir():
+            found[path] = True
+            continue
+        for file in sorted(path.rglob("*")):
+            hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
+            if file.suffix.lower() in wanted and not hidden and file.is_file():
+                found.setdefault(file, False)
+    return list(found.items())

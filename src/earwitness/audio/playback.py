@@ -1,0 +1,32 @@
+"""Small clips of a recording that any browser plays."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from earwitness.audio.decode import Decoded
+from earwitness.audio.excerpts import excerpts
+from earwitness.audio.spectrum import RATE
+from earwitness.core.listening import Layout
+from earwitness.core.timeline import Span
+
+BYTES_PER_S = 2000
+
+# libsndfile spreads compression levels over MP3's 64 to 8 kbit/s at this rate.
+_LEVEL = (64 - BYTES_PER_S * 8 / 1000) / (64 - 8)
+
+
+def clips(paths: Sequence[Path], layout: Layout, spans: Sequence[Span]) -> dict[Span, bytes]:
+    """Each span as a mono MP3. Its bit rate is constant, so that a browser seeks in it exactly."""
+    encoded = {}
+    for index, samples in excerpts(Decoded(paths, layout, RATE), spans):
+        mixed, file = samples.sum(axis=0), io.BytesIO()
+        mixed /= max(1, float(np.abs(mixed).max(initial=0)))
+        soundfile.write(
+            file, mixed, RATE, format="MP3", compression_level=_LEVEL, bitrate_mode="CONSTANT"
+        )
+        encoded[spans[index]] = file.getvalue()
+    return encoded

@@ -1,0 +1,1 @@
+"""Trains the speech detector's weights. See docs/detector.md."""
