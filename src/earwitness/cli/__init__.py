@@ -1,0 +1,63 @@
+"""The `earwitness` command. Each command imports what it needs when it runs, so help is instant."""
+
+import os
+from typing import Any
+
+import click
+
+from earwitness.cli import browse, score, start, timing
+from earwitness.cli.options import BAD_INPUT, complain
+from earwitness.core.errors import EarwitnessError
+
+SECTIONS = {
+    "Get started": [start.demo, start.init, start.doctor],
+    "Find what goes wrong in real calls": [
+        timing.timing,
+        score.import_,
+        score.score,
+        browse.calls,
+        browse.show,
+        score.report,
+    ],
+}
+
+
+class Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, commands in SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(f"{command.name:8}", command.get_short_help_str(70)) for command in commands]
+                )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EarwitnessError as error:
+            complain(str(error))
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        except KeyboardInterrupt:
+            click.echo("\nStopped. What was done is kept; run it again to go on.", err=True)
+            ctx.exit(130)
+        raise SystemExit(BAD_INPUT)
+
+
+@click.group(
+    cls=Commands,
+    commands=[command for commands in SECTIONS.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="earwitness")
+def main() -> None:
+    """How your voice agent behaves, as a caller hears it.
+
+    \b
+    Example:
+      earwitness score recordings/ --caller left
+    """
+    # Our matrices are small. More BLAS threads only spin, and take cores from other calls.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

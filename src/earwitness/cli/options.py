@@ -1,0 +1,130 @@
+"""Options and plain output that several commands share."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from earwitness.core.errors import InputError
+
+if TYPE_CHECKING:
+    from earwitness.core.selection import Selection
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+BAD_INPUT = 2
+PATH = click.Path(path_type=Path)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the results alone, as JSON.")
+caller = click.option(
+    "--caller",
+    type=click.Choice(["left", "right"], case_sensitive=False),
+    help="The caller's channel in stereo recordings.",
+)
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def add(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
+def labels(verb: str) -> Callable[[Command], Command]:
+    """These describe the calls that are imported, and otherwise choose among stored ones."""
+    return together(
+        click.option("--agent", metavar="NAME", help=f"{verb} this agent."),
+        click.option(
+            "--agent-version", metavar="VERSION", help=f"{verb} this version of the agent."
+        ),
+        click.option("--tag", "tags", metavar="TAG", multiple=True, help=f"{verb} this tag."),
+    )
+
+
+filters = together(
+    click.option(
+        "--id",
+        "ids",
+        metavar="ID",
+        multiple=True,
+        help="Only this call, by our id or its source's.",
+    ),
+    click.option(
+        "--since",
+        metavar="WHEN",
+        help="Only calls from this date or time (UTC), or from 7d or 12h ago.",
+    ),
+    click.option("--until", metavar="WHEN", help="Only calls before it."),
+    click.option(
+        "--field", "fields", metavar="NAME=VALUE", multiple=True, help="Only calls with this field."
+    ),
+    click.option(
+        "--score",
+        "scores",
+        metavar="TEST",
+        multiple=True,
+        help="Such as 'reply_gap>1500' or 'dead_air=error'.",
+    ),
+    click.option(
+        "--ended-by",
+        type=click.Choice(["caller", "agent", "timeout", "connection_lost"]),
+        help="Only calls that ended so.",
+    ),
+    click.option(
+        "--origin",
+        type=click.Choice(["production", "replay", "simulation"]),
+        help="Only calls from there.",
+    ),
+    click.option("--words", metavar="PHRASE", help="Only calls in which this was said."),
+)
+
+
+def selection(given: dict[str, Any]) -> "Selection":
+    from pydantic import ValidationError
+
+    from earwitness.core.frozen import explain
+    from earwitness.core.selection import Selection
+    from earwitness.workflows.browse import resolve
+
+    chosen = {name: value for name, value in given.items() if value is not None and value != ()}
+    if bad := [pair for pair in chosen.get("fields", ()) if "=" not in pair]:
+        raise InputError(f"--field {bad[0]}: write it as NAME=VALUE")
+    chosen["fields"] = dict(pair.split("=", 1) for pair in chosen.get("fields", ()))
+    if "ids" in chosen:
+        chosen["ids"] = [resolve(name) for name in chosen["ids"]]
+    try:
+        return Selection(**chosen)
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+
+
+def printable(text: object) -> str:
+    """A transcript or a file's name must not be able to drive the terminal."""
+    return re.sub(
+        r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", str(text).replace("\r\n", "\n")
+    )
+
+
+def emit(value: object) -> None:
+    click.echo(json.dumps(value))
+
+
+def complain(message: str) -> None:
+    click.echo(f"Error: {printable(message)}", err=True)
+
+
+def complain_of_batch(messages: list[str], shown: int = 20) -> None:
+    """Each file's problem, and then once any advice that follows them."""
+    for message in messages[:shown]:
+        complain(message.partition("\n")[0])
+    if len(messages) > shown:
+        click.echo(f"... and {len(messages) - shown} more, which --json lists.", err=True)
+    for advice in dict.fromkeys(
+        message.partition("\n")[2] for message in messages if "\n" in message
+    ):
+        click.echo(printable(advice), err=True)

@@ -1,0 +1,217 @@
+"""`import`, `score` and `report`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from earwitness.cli import options
+from earwitness.core.errors import InputError
+
+if TYPE_CHECKING:
+    from earwitness.core.selection import Selection
+    from earwitness.workflows.ingest import Imported
+    from earwitness.workflows.project import Project
+    from earwitness.workflows.report import Report
+
+_LABELS = ("agent", "agent_version", "tags")
+_IMPORTING = ("caller", "language", "source")
+
+_importing = options.together(
+    options.caller,
+    click.option("--language", metavar="CODE", help="The calls' language. English is assumed."),
+    click.option(
+        "--source", metavar="NAME", help="Keeps these calls' ids apart from other sources'."
+    ),
+)
+_reporting = options.together(
+    click.option(
+        "--output",
+        "-o",
+        "path",
+        type=options.PATH,
+        help="Where to write the report.  [default: report.html]",
+    ),
+    click.option(
+        "--audio-mb",
+        type=click.FloatRange(0, 300),
+        default=25,
+        show_default=True,
+        help="The most audio to put inside the report.",
+    ),
+)
+
+
+def _import(
+    paths: tuple[Path, ...], project: "Project", as_json: bool, given: dict[str, Any]
+) -> "Imported":
+    from earwitness.cli.terminal import progress_bar, say
+    from earwitness.render.numbers import plural
+    from earwitness.workflows.ingest import import_calls
+
+    with progress_bar() as progress:
+        done = import_calls(paths, project=project, progress=progress, **given)
+    options.complain_of_batch(done.errors)
+    if not as_json:
+        others = {"updated": done.updated, "already stored": done.duplicates, "failed": done.failed}
+        say(
+            ", ".join(
+                [
+                    f"Imported {plural(done.imported, 'call')}",
+                    *(f"{n} {what}" for what, n in others.items() if n),
+                ]
+            )
+            + "."
+        )
+        if done.skipped:
+            files = plural(len(done.skipped), "JSON file")
+            say(f"Ignored {files} in no format of ours, such as {done.skipped[0]}.")
+    return done
+
+
+def _imported_json(done: "Imported") -> dict[str, object]:
+    return {
+        name: getattr(done, name)
+        for name in ("imported", "updated", "duplicates", "failed", "errors", "skipped")
+    }
+
+
+@click.command("import")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
+@_importing
+@options.labels("Give the calls")
+@options.as_json
+def import_(paths: tuple[Path, ...], as_json: bool, **given: Any) -> None:
+    """Store recordings and transcripts as calls.
+
+    PATH is a recording, a call's JSON, a JSON Lines file of calls or message lists, or a
+    folder of these. Importing a file twice gives one call.
+
+    \b
+    Example:
+      earwitness import recordings/ --caller left --agent front-desk
+    """
+    from earwitness.workflows.project import Project
+
+    with Project() as project:
+        done = _import(paths, project, as_json, given)
+    if as_json:
+        options.emit(_imported_json(done))
+    raise SystemExit(options.BAD_INPUT if done.failed else 0)
+
+
+@click.command()
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.PATH)
+@_importing
+@click.option("--no-transcribe", is_flag=True, help="Skip our transcript. Timing does not need it.")
+@click.option(
+    "--jobs", "-j", type=click.IntRange(1, 256), help="How many cores to use.  [default: all]"
+)
+@_reporting
+@options.labels("With PATH, give the calls; else only those with")
+@options.filters
+@options.as_json
+def score(
+    paths: tuple[Path, ...],
+    no_transcribe: bool,
+    jobs: int | None,
+    path: Path | None,
+    audio_mb: float,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Score calls, doing only what is missing or out of date.
+
+    With PATH it imports, scores and reports in one go. Without, it scores the stored calls,
+    and writes a report only if --output is given.
+
+    \b
+    Example:
+      earwitness score recordings/ --caller left
+    """
+    from earwitness.cli import terminal
+    from earwitness.workflows.browse import require_calls
+    from earwitness.workflows.project import Project
+    from earwitness.workflows.report import report_path
+
+    importing = {name: given.pop(name) for name in _IMPORTING + (_LABELS if paths else ())}
+    if not paths and (stray := [name for name, value in importing.items() if value]):
+        raise InputError(f"--{stray[0]} describes files as they are imported; name the files too")
+    if paths and any(given.values()):
+        raise InputError(
+            "filters choose among stored calls; import the files first, and then filter"
+        )
+    result: dict[str, object] = {}
+    with Project(transcriber=None) if no_transcribe else Project() as project:
+        target = report_path(project, path) if paths or path else None
+        if paths:
+            imported = _import(paths, project, as_json, importing)
+            result |= _imported_json(imported)
+            selection = options.selection({}).model_copy(update={"ids": tuple(imported.ids)})
+        else:
+            require_calls(project)
+            selection = options.selection(given)
+        if selection.ids != ():
+            result |= _score(project, selection, jobs, as_json)
+            if target:
+                written = _report(project, selection, target, audio_mb)
+                result |= terminal.report_json(written)
+                if not as_json:
+                    terminal.print_report(written)
+    if as_json:
+        options.emit(result)
+    raise SystemExit(options.BAD_INPUT if result.get("failed") else 0)
+
+
+def _score(
+    project: "Project", selection: "Selection", jobs: int | None, as_json: bool
+) -> dict[str, object]:
+    from earwitness.cli.terminal import progress_bar, say
+    from earwitness.render.numbers import plural
+    from earwitness.workflows import score as workflow
+
+    with progress_bar() as progress:
+        done = workflow.score(selection, jobs=jobs, project=project, progress=progress)
+    for problem, count in done.problems.most_common(10):
+        click.echo(options.printable(f"Warning: {plural(count, 'call')}: {problem}"), err=True)
+    if not as_json:
+        say(
+            f"Scored {plural(done.calls, 'call')}: {done.listened} listened to, {done.transcribed} "
+            f"transcribed, {plural(done.computed, 'new score')}, {done.reused:,} kept."
+        )
+    return vars(done)
+
+
+def _report(
+    project: "Project", selection: "Selection", path: Path | None, audio_mb: float
+) -> "Report":
+    from earwitness.cli.terminal import progress_bar
+    from earwitness.workflows import report as workflow
+
+    with progress_bar() as progress:
+        return workflow.report(
+            selection, path, audio_mb=audio_mb, project=project, progress=progress
+        )
+
+
+@click.command()
+@_reporting
+@options.labels("Only calls with")
+@options.filters
+@options.as_json
+def report(path: Path | None, audio_mb: float, as_json: bool, **given: Any) -> None:
+    """Write one offline HTML file to read and listen to.
+
+    \b
+    Example:
+      earwitness report --since 7d --agent front-desk -o last-week.html
+    """
+    from earwitness.cli import terminal
+    from earwitness.workflows.project import Project
+
+    with Project() as project:
+        written = _report(project, options.selection(given), path, audio_mb)
+    if as_json:
+        options.emit(terminal.report_json(written))
+    else:
+        terminal.print_report(written)

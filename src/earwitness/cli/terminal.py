@@ -1,0 +1,101 @@
+"""Tables and progress bars. Users' text is printed as text, and never read as markup."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from earwitness.cli.options import printable
+from earwitness.workflows.progress import Progress, silently
+
+if TYPE_CHECKING:
+    from earwitness.workflows.report import Report
+
+_WORST_SHOWN = 5
+
+
+def say(text: str = "", style: str = "") -> None:
+    import click
+
+    click.secho(printable(text), bold=style == "bold", dim=style == "dim")
+
+
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], *, right: Sequence[int] = ()
+) -> None:
+    """Aligned columns. Nothing is cut short or wrapped, so that ids can be copied and piped."""
+    cells = [list(header), *([" ".join(printable(cell).split()) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for number, row in enumerate(cells):
+        padded = (
+            cell.rjust(widths[at]) if at in right else cell.ljust(widths[at])
+            for at, cell in enumerate(row)
+        )
+        say("  ".join(padded).rstrip(), "" if number else "dim")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield silently
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn
+    from rich.progress import Progress as Bar
+
+    columns = *Bar.get_default_columns(), MofNCompleteColumn()
+    with Bar(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total
+        )
+
+
+def print_report(report: "Report") -> None:
+    from earwitness.core.timeline import clock
+    from earwitness.render import numbers
+
+    for group in report.groups:
+        say()
+        say(f"{numbers.plural(group.calls, 'call')} ({group.kind})", "bold")
+        rows = []
+        for summary in group.summaries.values():
+            lines = [
+                [
+                    label,
+                    numbers.quantity(each.value, summary.unit),
+                    numbers.interval(each, summary.unit),
+                ]
+                for label, each in summary.estimates.items()
+            ] or [["", "", ""]]
+            rows += [
+                [summary.name, *lines[0], numbers.statuses(summary)],
+                *(["", *line, ""] for line in lines[1:]),
+            ]
+        table(["Measure", "", "Estimate", "95% interval", "Calls"], rows, right=[2])
+    if report.worst:
+        say()
+        say("Worst moments", "bold")
+        worst = report.worst[:_WORST_SHOWN]
+        table(
+            ["Call", "At", "Finding"],
+            ([m.call.source_id, clock(m.finding.span.start_ms), m.finding.note] for m in worst),
+        )
+    say()
+    for note in report.notes:
+        say(note)
+    near = os.path.relpath(report.path)
+    say(f"Report: {report.path if near.startswith('..') else near}", "bold")
+
+
+def report_json(report: "Report") -> dict[str, object]:
+    from dataclasses import asdict
+
+    return {
+        "report": str(report.path),
+        "groups": list(map(asdict, report.groups)),
+        "notes": report.notes,
+    }

@@ -1,0 +1,1 @@
+"""`earwitness.yaml`, and the user's own code that it names."""

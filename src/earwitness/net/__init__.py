@@ -1,0 +1,1 @@
+"""Time-outs and retries for every service that we call. The SDKs' own retries stay off."""

@@ -1,0 +1,1 @@
+"""Speech recognisers: local Whisper, and any OpenAI-compatible endpoint."""

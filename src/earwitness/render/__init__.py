@@ -1,0 +1,1 @@
+"""Templates and charts, and the wording of numbers that the terminal shares with them."""

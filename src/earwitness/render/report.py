@@ -1,0 +1,121 @@
+"""The offline report: one HTML file with its styles, script and audio inside."""
+
+import base64
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from earwitness.core.call import Call
+from earwitness.core.score import Score
+from earwitness.core.scorer import Unit
+from earwitness.core.timeline import Span, clock, seconds
+from earwitness.core.transcript import Transcript
+from earwitness.render import charts, numbers
+from earwitness.render.moments import Moment
+from earwitness.stats.intervals import calls_to_bound
+from earwitness.stats.summary import PERCENTILES, Group
+
+WORST_SHOWN = 100
+
+
+@dataclass(frozen=True)
+class Clip:
+    span: Span
+    mp3: bytes
+
+    @property
+    def encoded(self) -> str:
+        return base64.b64encode(self.mp3).decode()
+
+
+@dataclass
+class Entry:
+    """One call, as the report shows it."""
+
+    call: Call
+    scores: Mapping[str, Score]
+    moments: list[Moment]
+    clips: list[Clip] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+    """The stored recording, relative to the report, for whatever no clip covers."""
+    audio_lost: bool = False
+
+    @property
+    def severity(self) -> float:
+        return self.moments[0].finding.severity if self.moments else 0
+
+    @property
+    def gaps_ms(self) -> list[float]:
+        score = self.scores.get("reply_gap")
+        return [each.value for each in score.observations] if score else []
+
+    @property
+    def left_out(self) -> Score | None:
+        """Why it adds nothing to the reply gaps, if it adds nothing."""
+        score = self.scores.get("reply_gap")
+        return score if score and score.status != "ok" else None
+
+    @property
+    def transcripts(self) -> list[Transcript]:
+        return [each for each in (self.call.heard, self.call.aligned or self.call.supplied) if each]
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("earwitness.render"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"clock": clock, "seconds": seconds}
+    environment.globals |= {"n": numbers, "charts": charts}
+    return environment
+
+
+def _distribution(group: Group, entries: Sequence[Entry]) -> charts.Histogram | None:
+    gaps = [
+        gap for entry in entries if entry.call.caller_kind == group.kind for gap in entry.gaps_ms
+    ]
+    if not gaps:
+        return None
+    estimates = group.summaries["reply_gap"].estimates
+    return charts.histogram(gaps, {label: estimates[label].value for label in ("p50", "p95")})
+
+
+def report_html(
+    entries: Sequence[Entry],
+    groups: Sequence[Group],
+    worst: Sequence[Moment],
+    units: Mapping[str, Unit],
+    notes: Sequence[str],
+) -> Iterator[str]:
+    ordered = sorted(entries, key=lambda entry: -entry.severity)
+    return (
+        _templates()
+        .get_template("report.html")
+        .generate(
+            entries=ordered,
+            groups=[(group, _distribution(group, entries)) for group in groups],
+            worst=worst[:WORST_SHOWN],
+            findings=len(worst),
+            left_out=[entry for entry in ordered if entry.left_out],
+            agents=Counter(
+                " ".join(filter(None, [e.call.agent, e.call.agent_version]))
+                for e in entries
+                if e.call.agent
+            ),
+            audio_ms=sum(
+                entry.call.listening.duration_ms for entry in entries if entry.call.listening
+            ),
+            needed={label: calls_to_bound(share) for label, share in PERCENTILES.items()},
+            units=units,
+            notes=notes,
+            made=datetime.now(UTC),
+        )
+    )

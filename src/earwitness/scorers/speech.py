@@ -1,0 +1,50 @@
+"""How much the agent speaks, and how fast."""
+
+from earwitness.core.call import Call
+from earwitness.core.listening import HOLD_MS
+from earwitness.core.score import Score
+from earwitness.core.scorer import scorer
+from earwitness.core.timeline import merge, seconds, total_ms, touching
+from earwitness.scorers.recording import TIMED, listening, timed
+from earwitness.scorers.spoken import having_read
+from earwitness.text.language import lexicon_for
+from earwitness.text.words import spoken_length
+
+_ENOUGH_MS = 3000
+
+
+@scorer(needs=TIMED, unit="share")
+@timed
+def talk_ratio(call: Call) -> Score:
+    """The agent's share of the time spent speaking."""
+    caller, agent = (total_ms(listening(call).lanes[party].speech) for party in ("caller", "agent"))
+    return Score.of(
+        agent / (agent + caller),
+        f"the agent spoke for {seconds(agent)}, and the caller for {seconds(caller)}",
+    )
+
+
+@scorer(needs=TIMED | {"heard"}, unit="wpm")
+@timed
+def speaking_rate(call: Call) -> Score:
+    """The agent's words a minute while it speaks.
+
+    Words come from our transcript alone. A platform's holds all that the agent meant to say,
+    including what a barge-in cut off.
+    """
+    if call.heard is None:
+        return Score.not_applicable(
+            "it takes our own transcript, to count only the words that played"
+        )
+    if lexicon_for(call) is None:
+        return Score.not_applicable("words are counted only in English and Spanish")
+    held = merge(listening(call).lanes["agent"].speech, HOLD_MS)
+    utterances = call.heard.by("agent")
+    spans = merge(span for each in utterances if each.span for span in touching(held, each.span))
+    if total_ms(spans) < _ENOUGH_MS:
+        return Score.not_applicable(f"the agent was transcribed for under {seconds(_ENOUGH_MS)}")
+    words = sum(spoken_length(each.text) for each in utterances)
+    rate = round(words * 60_000 / total_ms(spans))
+    return having_read(
+        call, Score.of(rate, f"{words} words in {seconds(total_ms(spans))} of speech", at=spans)
+    )

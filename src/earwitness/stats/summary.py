@@ -1,0 +1,56 @@
+"""One scorer's scores over many calls: how many of each status, and the estimates."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from earwitness.core.score import Score, Status
+from earwitness.core.scorer import Unit
+from earwitness.stats.intervals import Estimate, percentile, rate
+
+PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
+_LABELS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    description: str
+    unit: Unit
+    """Of the estimates, which for a count or a yes-or-no is a share of calls."""
+    counts: dict[str, int]
+    """Calls by status, and `unscored` for those with no score of today's version."""
+    estimates: dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Group:
+    """Calls with one kind of caller. Groups are never pooled."""
+
+    kind: str
+    calls: int
+    summaries: dict[str, Summary]
+
+
+def summary(name: str, description: str, unit: Unit, scores: Sequence[Score | None]) -> Summary:
+    statuses = Counter(score.status if score else "unscored" for score in scores)
+    counts = {status: statuses[status] for status in (*get_args(Status), "unscored")}
+    given = [score for score in scores if score and score.status == "ok"]
+    unit, estimates = _estimates(given, unit) if given else (unit, {})
+    return Summary(name, description, unit, counts, estimates)
+
+
+def _estimates(scores: list[Score], unit: Unit) -> tuple[Unit, dict[str, Estimate]]:
+    values = [score.value for score in scores]
+    if any(score.observations for score in scores):
+        by_call = [[each.value for each in score.observations] for score in scores]
+        return unit, {label: percentile(by_call, share) for label, share in PERCENTILES.items()}
+    if any(isinstance(value, str) for value in values):
+        commonest = Counter(map(str, values)).most_common(_LABELS_SHOWN)
+        return "share", {label: rate(count, len(values)) for label, count in commonest}
+    if all(isinstance(value, bool) for value in values):
+        return "share", {"passed": rate(values.count(True), len(values))}
+    if unit == "count":
+        return "share", {"calls with any": rate(sum(map(bool, values)), len(values))}
+    return unit, {"median call": percentile([[float(value or 0)] for value in values], 0.5)}

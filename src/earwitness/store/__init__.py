@@ -1,0 +1,24 @@
+"""Calls, scores and audio in a project's `.earwitness/` folder."""
+
+from pathlib import Path
+
+from earwitness.store.blobs import Blobs
+from earwitness.store.calls import Calls
+from earwitness.store.database import Database
+from earwitness.store.keys import Keys
+from earwitness.store.scores import Scores
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        if not (folder / ".gitignore").exists():
+            (folder / ".gitignore").write_text("*\n")
+        self.database = Database(folder / "earwitness.db")
+        self.blobs = Blobs(folder / "audio")
+        self.keys = Keys(folder / "caller.key")
+        self.calls = Calls(self.database)
+        self.scores = Scores(self.database)
+
+    def close(self) -> None:
+        self.database.engine.dispose()

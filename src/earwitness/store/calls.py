@@ -1,0 +1,157 @@
+"""Stored calls. A call is the sum of its facts, and facts are only ever appended."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from earwitness.core.call import AudioFile, Call, Record
+from earwitness.core.errors import InputError
+from earwitness.core.listening import Layout, Listening
+from earwitness.core.selection import Selection
+from earwitness.core.transcript import Transcript
+from earwitness.store.database import Database, batches, now_ms
+from earwitness.store.schema import blobs, calls, facts, terms
+from earwitness.store.selecting import call_columns, conditions, term_rows
+
+Drawn = Literal["listening", "heard", "aligned"]
+"""The evidence that we draw from a recording."""
+
+
+@dataclass(frozen=True)
+class StoredCall:
+    call: Call
+    bases: dict[str, str]
+    """For each piece of drawn evidence, a digest of what it was drawn from, and with what."""
+
+
+@cache
+def _codec(kind: str) -> TypeAdapter[Any]:
+    return TypeAdapter(Listening if kind == "listening" else Transcript)
+
+
+_ROWS = sa.select(calls.c.id, calls.c.source, calls.c.source_id).where(
+    calls.c.id.in_(sa.bindparam("ids", expanding=True))
+)
+_FACTS = (
+    sa.select(facts.c.call_id, facts.c.kind, facts.c.basis, facts.c.body)
+    .where(facts.c.call_id.in_(sa.bindparam("ids", expanding=True)))
+    .order_by(facts.c.id)
+)
+
+
+def load(connection: sa.Connection, ids: Sequence[str]) -> list[StoredCall]:
+    history = defaultdict(list)
+    for fact in connection.execute(_FACTS, {"ids": ids}):
+        history[fact.call_id].append(fact)
+    rows = {row.id: row for row in connection.execute(_ROWS, {"ids": ids})}
+    return [_assemble(rows[id_], history[id_]) for id_ in ids if id_ in rows]
+
+
+def _assemble(row: Any, history: list[Any]) -> StoredCall:
+    record: Record | None = None
+    drawn: dict[str, Any] = {}
+    for fact in history:
+        if fact.kind != "record":
+            drawn[fact.kind] = fact
+            continue
+        earlier, record = record, Record.model_validate_json(fact.body)
+        if earlier is not None:
+            record = record.added_to(earlier)
+            if record.recording != earlier.recording:
+                drawn.clear()
+            if record.supplied != earlier.supplied:
+                drawn.pop("aligned", None)
+    evidence = {kind: _codec(kind).validate_json(fact.body) for kind, fact in drawn.items()}
+    call = Call(
+        id=row.id,
+        source=row.source,
+        source_id=row.source_id,
+        **dict(record or Record()),
+        **evidence,
+    )
+    return StoredCall(call, {kind: fact.basis for kind, fact in drawn.items()})
+
+
+def append_fact(
+    connection: sa.Connection, call_id: str, kind: str, source: str, basis: str, body: str
+) -> None:
+    row = {"call_id": call_id, "kind": kind, "source": source, "basis": basis, "body": body}
+    connection.execute(facts.insert(), row | {"added_ms": now_ms()})
+
+
+def index_terms(connection: sa.Connection, call: Call) -> None:
+    if rows := term_rows(call):
+        connection.execute(terms.insert(), rows)
+
+
+def reindex(connection: sa.Connection, call: Call) -> None:
+    connection.execute(calls.update().where(calls.c.id == call.id), call_columns(call))
+    connection.execute(terms.delete().where(terms.c.call_id == call.id))
+    index_terms(connection, call)
+
+
+class Calls:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def ids(self, selection: Selection) -> list[str]:
+        """Oldest first, and then by name."""
+        query = sa.select(calls.c.id).where(*conditions(selection))
+        order = calls.c.started_ms.nulls_last(), calls.c.source_id, calls.c.id
+        with self.database.reading() as connection:
+            found = list(connection.scalars(query.order_by(*order)))
+        if selection.ids is None:
+            return found
+        wanted = set(selection.ids)
+        return [id_ for id_ in found if id_ in wanted]
+
+    def get(self, ids: Sequence[str]) -> Iterator[StoredCall]:
+        for batch in batches(ids, 100):
+            with self.database.reading() as connection:
+                loaded = load(connection, batch)
+            yield from loaded
+
+    def resolve(self, name: str) -> str:
+        """The id of the call that has this id, or this id at its source."""
+        query = sa.select(calls.c.id, calls.c.source).where(
+            (calls.c.id == name) | (calls.c.source_id == name)
+        )
+        with self.database.reading() as connection:
+            found = connection.execute(query).all()
+        if not found:
+            raise InputError(f"no call has the id {name!r}; `earwitness calls` lists them")
+        if len(found) > 1:
+            choices = " or ".join(f"{id_} (from {source})" for id_, source in found)
+            raise InputError(f"several sources have a call {name!r}; ask for {choices}")
+        return str(found[0].id)
+
+    def layout_of(self, files: Sequence[AudioFile]) -> Layout | None:
+        """Who is where in this audio, if it has been imported before."""
+        with self.database.reading() as connection:
+            ids = connection.scalars(
+                sa.select(blobs.c.call_id).where(blobs.c.sha256 == files[0].sha256).limit(5)
+            )
+            recordings = [each.call.recording for each in load(connection, list(ids))]
+        return next(
+            (each.layout for each in recordings if each and each.files == tuple(files)), None
+        )
+
+    def add_evidence(self, call: Call, bases: dict[Drawn, str]) -> None:
+        """Append the named evidence, unless the call's record changed while it was drawn."""
+        with self.database.writing() as connection:
+            stored = load(connection, [call.id])[0].call
+            if (stored.recording, stored.supplied) != (call.recording, call.supplied):
+                return
+            for kind, basis in bases.items():
+                evidence = getattr(call, kind)
+                body = _codec(kind).dump_json(evidence, exclude_defaults=True).decode()
+                append_fact(
+                    connection, call.id, kind, getattr(evidence, "source", "listener"), basis, body
+                )
+            if "heard" in bases:
+                reindex(connection, stored.model_copy(update={"heard": call.heard}))

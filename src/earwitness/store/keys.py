@@ -1,0 +1,36 @@
+"""The project's own secret, which turns a caller's number into an anonymous key."""
+
+import hmac
+import os
+import re
+import secrets
+import tempfile
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+
+class Keys:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @cached_property
+    def _secret(self) -> bytes:
+        if not self.path.exists():
+            # A temporary file is owner-only, and linking it cannot replace another process's key.
+            with (
+                tempfile.NamedTemporaryFile(dir=self.path.parent) as file,
+                suppress(FileExistsError),
+            ):
+                file.write(secrets.token_bytes(32))
+                file.flush()
+                os.fsync(file.fileno())
+                os.link(file.name, self.path)
+        return self.path.read_bytes()
+
+    def caller_key(self, caller: str) -> str:
+        """The same for one phone number however it is spaced, and useless without the secret."""
+        plain = caller.strip().casefold()
+        if re.fullmatch(r"[\d\s().+-]+", plain):
+            plain = re.sub(r"\D", "", plain)
+        return hmac.new(self._secret, plain.encode(), "sha256").hexdigest()[:32]

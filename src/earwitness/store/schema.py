@@ -1,0 +1,120 @@
+"""The tables. A change here needs a migration, and a test holds the two together."""
+
+import sqlalchemy as sa
+
+# Alembic alters a SQLite table by copying it, and can only copy constraints that have names.
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+_ROW_ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+def _call_id(*, primary_key: bool = False, index: bool = False) -> sa.Column[str]:
+    """Every row knows its call, so that erasing a call can find it."""
+    call = sa.ForeignKey("calls.id", ondelete="CASCADE")
+    return sa.Column("call_id", sa.Text, call, nullable=False, primary_key=primary_key, index=index)
+
+
+def _score_id() -> sa.Column[int]:
+    return sa.Column(
+        "score_id", _ROW_ID, sa.ForeignKey("scores.id", ondelete="CASCADE"), primary_key=True
+    )
+
+
+# What selections filter on. It is rebuilt from a call's facts whenever one is added.
+calls = sa.Table(
+    "calls",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("source_id", sa.Text, nullable=False),
+    sa.Column("named_by_file", sa.Boolean, nullable=False),
+    sa.Column("origin", sa.Text, nullable=False),
+    sa.Column("agent", sa.Text),
+    sa.Column("agent_version", sa.Text),
+    sa.Column("caller_key", sa.Text, index=True),
+    sa.Column("caller_mood", sa.Text),
+    sa.Column("caller_digest", sa.Text),
+    sa.Column("language", sa.Text),
+    sa.Column("started_ms", sa.BigInteger, index=True),
+    sa.Column("ended_by", sa.Text),
+    sa.UniqueConstraint("source_id", "source"),
+)
+
+# Append-only: each record of a call, and each piece of evidence that we drew from it.
+facts = sa.Table(
+    "facts",
+    metadata,
+    sa.Column("id", _ROW_ID, primary_key=True),
+    _call_id(index=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("basis", sa.Text, nullable=False),
+    sa.Column("added_ms", sa.BigInteger, nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
+)
+
+# Tags, the user's own fields and the words of transcripts.
+terms = sa.Table(
+    "terms",
+    metadata,
+    _call_id(primary_key=True),
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
+)
+
+blobs = sa.Table(
+    "blobs",
+    metadata,
+    sa.Column("sha256", sa.Text, primary_key=True),
+    _call_id(primary_key=True, index=True),
+)
+
+# Narrow, for aggregates. `call_id` is the subject's first call, and `score_calls` has the rest.
+scores = sa.Table(
+    "scores",
+    metadata,
+    sa.Column("id", _ROW_ID, primary_key=True),
+    _call_id(),
+    sa.Column("subject", sa.Text, nullable=False),
+    sa.Column("scorer", sa.Text, nullable=False),
+    sa.Column("version", sa.Text, nullable=False),
+    sa.Column("rater", sa.Text, nullable=False),
+    sa.Column("evidence", sa.Text, nullable=False),
+    sa.Column("current", sa.Boolean, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("number", sa.Double),
+    sa.Column("label", sa.Text),
+    sa.Column("scored_ms", sa.BigInteger, nullable=False),
+    sa.UniqueConstraint("call_id", "subject", "scorer", "version", "rater", "evidence"),
+    sa.Index(None, "scorer", "current"),
+)
+
+score_details = sa.Table(
+    "score_details", metadata, _score_id(), sa.Column("body", sa.Text, nullable=False)
+)
+
+score_calls = sa.Table(
+    "score_calls",
+    metadata,
+    _score_id(),
+    sa.Column("position", sa.Integer, primary_key=True),
+    _call_id(index=True),
+)
+
+observations = sa.Table(
+    "observations",
+    metadata,
+    _score_id(),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("value", sa.Double, nullable=False),
+    sa.Column("start_ms", sa.Integer, nullable=False),
+    sa.Column("end_ms", sa.Integer, nullable=False),
+)

@@ -1,0 +1,171 @@
+"""Stored scores. Old ones are kept, and one for each subject, scorer and rater is current."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from earwitness.core.digest import digest
+from earwitness.core.score import Observation, Score, ScoreKey, Subject
+from earwitness.core.timeline import Span
+from earwitness.store.database import Database, batches, now_ms
+from earwitness.store.schema import observations, score_calls, score_details, scores
+
+_KEY = ("call_id", "subject", "scorer", "version", "rater", "evidence")
+_OF_CALLS = scores.c.call_id.in_(sa.bindparam("ids", expanding=True))
+_ONE_CALL = "call"
+
+
+class Kept(NamedTuple):
+    current: bool
+    settled: bool
+    """Errors, and pending scores that have fallen due, are not: they are tried again."""
+
+
+def _subject(subject: Subject) -> str:
+    return _ONE_CALL if subject.kind == "call" else f"{subject.kind}:{digest(subject.call_ids)}"
+
+
+def _columns(key: ScoreKey) -> dict[str, Any]:
+    values = (
+        key.subject.call_ids[0],
+        _subject(key.subject),
+        key.scorer,
+        key.version,
+        key.rater,
+        key.evidence,
+    )
+    return dict(zip(_KEY, values, strict=True))
+
+
+def _matching(*names: str) -> sa.ColumnElement[bool]:
+    return sa.and_(*(scores.c[name] == sa.bindparam(f"key_{name}") for name in names))
+
+
+def _bound(keys: Iterable[ScoreKey]) -> list[dict[str, Any]]:
+    return [{f"key_{name}": value for name, value in _columns(key).items()} for key in keys]
+
+
+class Scores:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def kept(self, keys: Sequence[ScoreKey]) -> list[Kept | None]:
+        """What is stored under each key."""
+        pending = sa.select(score_details.c.body).where(
+            score_details.c.score_id == scores.c.id, scores.c.status == "pending"
+        )
+        query = sa.select(
+            *(scores.c[name] for name in _KEY),
+            scores.c.current,
+            scores.c.status,
+            pending.scalar_subquery(),
+        )
+        found = {}
+        with self.database.reading() as connection:
+            for ids in batches(list({key.subject.call_ids[0] for key in keys})):
+                for *key, current, status, body in connection.execute(
+                    query.where(_OF_CALLS), {"ids": ids}
+                ):
+                    due = Score.model_validate_json(body).due if body else None
+                    settled = status != "error" and (due is None or due > datetime.now(UTC))
+                    found[tuple(key)] = Kept(current, settled)
+        return [found.get(tuple(_columns(key).values())) for key in keys]
+
+    def put(self, new: Sequence[tuple[ScoreKey, Score]], restored: Sequence[ScoreKey] = ()) -> None:
+        """Store new scores, and make them and some old ones current, all in one transaction."""
+        if not new and not restored:
+            return
+        keys = [key for key, _ in new]
+        with self.database.writing() as connection:
+            slot = scores.update().where(_matching("call_id", "subject", "scorer", "rater"))
+            same = sa.and_(_matching("version"), _matching("evidence"))
+            connection.execute(slot.values(current=same), _bound([*keys, *restored]))
+            if new:
+                connection.execute(scores.delete().where(_matching(*_KEY)), _bound(keys))
+                _insert(connection, new)
+
+    def current(
+        self, call_ids: Sequence[str], versions: Mapping[str, str]
+    ) -> dict[str, dict[str, Score]]:
+        """Each call's scores by scorer, leaving out any of another version than the one given."""
+        wanted = _OF_CALLS, scores.c.current, scores.c.subject == _ONE_CALL, scores.c.rater == ""
+        columns = (
+            scores.c.id,
+            scores.c.call_id,
+            scores.c.scorer,
+            scores.c.version,
+            score_details.c.body,
+        )
+        details = sa.select(*columns).join(score_details).where(*wanted)
+        measured = (
+            sa.select(observations).join(scores).where(*wanted).order_by(observations.c.position)
+        )
+        found: dict[str, dict[str, Score]] = {call_id: {} for call_id in call_ids}
+        with self.database.reading() as connection:
+            for ids in batches(call_ids):
+                seen = defaultdict(list)
+                for score_id, _, value, start_ms, end_ms in connection.execute(
+                    measured, {"ids": ids}
+                ):
+                    seen[score_id].append(Observation(value=value, span=Span(start_ms, end_ms)))
+                for score_id, call_id, scorer, version, body in connection.execute(
+                    details, {"ids": ids}
+                ):
+                    if versions.get(scorer) == version:
+                        score = Score.model_validate_json(body)
+                        if score_id in seen:
+                            score = score.model_copy(update={"observations": tuple(seen[score_id])})
+                        found[call_id][scorer] = score
+        return found
+
+
+def _insert(connection: sa.Connection, new: Sequence[tuple[ScoreKey, Score]]) -> None:
+    rows = [
+        _columns(key)
+        | {
+            "current": True,
+            "status": score.status,
+            "number": None
+            if score.value is None or isinstance(score.value, str)
+            else float(score.value),
+            "label": score.value if isinstance(score.value, str) else None,
+            "scored_ms": now_ms(),
+        }
+        for key, score in new
+    ]
+    # Rows come back in any order, and asking for ours would insert them one at a time.
+    inserted = connection.execute(
+        scores.insert().returning(scores.c.id, *(scores.c[n] for n in _KEY)), rows
+    )
+    ids = {tuple(key): score_id for score_id, *key in inserted}
+    details, members, measured = [], [], []
+    for row, (key, score) in zip(rows, new, strict=True):
+        owner = {"score_id": ids[tuple(row[name] for name in _KEY)]}
+        details.append(
+            owner | {"body": score.model_dump_json(exclude={"observations"}, exclude_defaults=True)}
+        )
+        members += [
+            owner | {"position": at, "call_id": id_}
+            for at, id_ in enumerate(key.subject.call_ids)
+            if at
+        ]
+        measured += [
+            owner
+            | {
+                "position": at,
+                "value": each.value,
+                "start_ms": each.span.start_ms,
+                "end_ms": each.span.end_ms,
+            }
+            for at, each in enumerate(score.observations)
+        ]
+    for table, values in [
+        (score_details, details),
+        (score_calls, members),
+        (observations, measured),
+    ]:
+        if values:
+            connection.execute(table.insert(), values)

@@ -1,0 +1,75 @@
+"""Each language's words and phrases are data, in `languages/`."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from earwitness.core.call import Call
+from earwitness.text.words import words
+
+_FOLDER = Path(__file__).with_name("languages")
+PHRASES = {path.stem: json.loads(path.read_bytes()) for path in sorted(_FOLDER.glob("*.json"))}
+
+_ENOUGH_WORDS = 12
+_ENGLISH_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    backchannel: re.Pattern[str]
+    farewell: re.Pattern[str]
+
+    def is_backchannel(self, text: str) -> bool:
+        """Whether it is nothing but sounds of listening, such as "mm-hm, right"."""
+        return self.backchannel.fullmatch(_spaced(text)) is not None
+
+    def is_farewell(self, text: str) -> bool:
+        """Whether it ends as a conversation does."""
+        return self.farewell.search(" " + _spaced(text)) is not None
+
+
+def _spaced(text: str) -> str:
+    return "".join(f"{word} " for word in words(text))
+
+
+@cache
+def _lexicon(language: str) -> Lexicon | None:
+    if language not in PHRASES:
+        return None
+    backchannels, farewells = (
+        "|".join(PHRASES[language][kind]) for kind in ("backchannels", "farewells")
+    )
+    # The group is atomic, so a long utterance cannot make the match backtrack.
+    return Lexicon(re.compile(f"(?>(?:{backchannels}) )+"), re.compile(f" (?:{farewells}) $"))
+
+
+def lexicon_for(call: Call) -> Lexicon | None:
+    """None if we have no phrases for the call's language, or it is plainly not as assumed."""
+    if call.language_assumed and (said := call.said) is not None:
+        text = " ".join(utterance.text for utterance in said.utterances)
+        if said.language not in {None, "en"} or plainly_not_english(text):
+            return None
+    return _lexicon(primary(call.language))
+
+
+def plainly_not_english(text: str) -> bool:
+    found = [word for word in words(text) if word.isalpha() and len(word) > 1]
+    common = set(PHRASES["en"]["common"])
+    return len(found) >= _ENOUGH_WORDS and sum(w in common for w in found) < _ENGLISH_SHARE * len(
+        found
+    )
+
+
+def primary(language: str) -> str:
+    """`en` of `en-IE`."""
+    return language.partition("-")[0]
+
+
+def language_tag(text: str) -> str:
+    tag = text.strip().lower().replace("_", "-")
+    tag = next((code for code, data in PHRASES.items() if tag in data["names"]), tag)
+    if not re.fullmatch(r"[a-z]{2,3}(-[a-z0-9]{2,8})*", tag):
+        raise ValueError(f"{text!r} is no language code; write it like en, es or pt-BR")
+    return tag

@@ -1,0 +1,75 @@
+"""Draw the evidence that a call lacks from its recording: listening, transcript, alignment."""
+
+import sys
+from dataclasses import dataclass, field
+from functools import cache
+
+from earwitness.audio import listener
+from earwitness.core.call import Call
+from earwitness.core.digest import code_digest, digest
+from earwitness.core.errors import EarwitnessError
+from earwitness.core.transcriber import Transcriber
+from earwitness.store.calls import Drawn, StoredCall
+from earwitness.text import alignment
+from earwitness.text.language import primary
+from earwitness.workflows.project import Project
+from earwitness.workflows.transcribe import transcribe
+
+
+@dataclass
+class Gathered:
+    call: Call
+    new: dict[Drawn, str] = field(default_factory=dict)
+    """Each new piece of evidence, with a digest of what it was drawn from."""
+    failed: dict[Drawn, str] = field(default_factory=dict)
+    """Each piece that could not be had, and why."""
+
+
+@cache
+def _aligner_version() -> str:
+    return code_digest(sys.modules[alignment.__name__])
+
+
+def gather(project: Project, stored: StoredCall, transcriber: Transcriber | None) -> Gathered:
+    """Only what is missing or outdated is drawn. No transaction is open meanwhile."""
+    result = Gathered(stored.call)
+    recording = stored.call.recording
+    if recording is None:
+        return result
+
+    def outdated(kind: Drawn, *inputs: object) -> bool:
+        if stored.bases.get(kind) == (basis := digest(*inputs)):
+            return False
+        result.new[kind] = basis
+        return True
+
+    def keep(kind: Drawn, evidence: object) -> None:
+        result.call = result.call.model_copy(update={kind: evidence})
+
+    def give_up(kind: Drawn, error: Exception) -> None:
+        del result.new[kind]
+        ours = isinstance(error, EarwitnessError)
+        result.failed[kind] = str(error) if ours else f"{type(error).__name__}: {error}"
+
+    paths = project.audio_paths(recording)
+    if outdated("listening", recording, listener.version()):
+        try:
+            keep("listening", listener.listen(paths, recording.layout))
+        except EarwitnessError as error:
+            give_up("listening", error)
+            return result
+    listening, stated = result.call.listening, result.call.stated_language
+    assert listening is not None
+    speech = [lane.speech for lane in listening.lanes.values()]
+    language = primary(stated) if stated else None
+    if transcriber and outdated(
+        "heard", recording, speech, transcriber.name, transcriber.word_times, language
+    ):
+        try:
+            keep("heard", transcribe(paths, recording.layout, listening, transcriber, language))
+        except Exception as error:  # it may be the user's own, and timing must go on without it
+            give_up("heard", error)
+    supplied, heard = result.call.supplied, result.call.heard
+    if supplied and outdated("aligned", supplied, listening, heard, _aligner_version()):
+        keep("aligned", alignment.align(supplied, listening, heard))
+    return result

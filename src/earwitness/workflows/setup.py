@@ -1,0 +1,154 @@
+"""Start a project, and check that this machine can do the work."""
+
+import io
+import json
+import sqlite3
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from earwitness.config.settings import DEFAULT_MODEL, FILE_NAME, Settings
+from earwitness.core.errors import EarwitnessError, InputError
+from earwitness.core.listening import Side
+from earwitness.workflows.project import Project, cores
+
+SCHEMA_NAME = "earwitness.schema.json"
+
+_TEMPLATE = """\
+# yaml-language-server: $schema={schema}
+# Every setting is optional.
+
+# The caller's channel in stereo recordings. Platforms differ, so it is never guessed.
+{caller}
+
+# For calls whose own record does not say.
+# language: en
+# agent: front-desk
+
+# Whisper runs on this machine. Timing works with `transcriber: off` too.
+transcriber:
+  model: {model}
+
+# scorers:
+#   reply_gap: {{slow_ms: 2000}}
+#   talk_ratio: off
+#   my_check: {{use: "my_scorers:my_check"}}
+"""
+
+
+def init(folder: Path, caller: Side | None = None) -> Path:
+    """Write commented settings, and their schema for editors."""
+    path = folder / FILE_NAME
+    if path.exists():
+        raise InputError(f"{path}: it already exists; edit it, or delete it to start again")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / SCHEMA_NAME).write_text(json.dumps(Settings.model_json_schema(), indent=2) + "\n")
+    line = f"caller: {caller}" if caller else "# caller: left"
+    path.write_text(_TEMPLATE.format(schema=SCHEMA_NAME, caller=line, model=DEFAULT_MODEL))
+    return path
+
+
+Outcome = tuple[Literal["ok", "note", "fail"], str]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: Literal["ok", "note", "fail"]
+    detail: str
+
+
+def doctor(folder: Path, *, download: bool = False) -> list[Check]:
+    """Try each part. Nothing is downloaded, and no endpoint is called, unless `download` is set."""
+    checks: dict[str, Callable[[], Outcome]] = {
+        "machine": _machine,
+        "audio": _audio,
+        "settings": lambda: _settings(Project(folder)),
+        "store": lambda: _store(Project(folder)),
+        "transcriber": lambda: _transcriber(Project(folder), download),
+    }
+    return [Check(name, *_attempt(check)) for name, check in checks.items()]
+
+
+def _attempt(check: Callable[[], Outcome]) -> Outcome:
+    try:
+        return check()
+    except EarwitnessError as error:
+        return "fail", str(error)
+    except Exception as error:
+        return "fail", f"{type(error).__name__}: {error}"
+
+
+def _machine() -> Outcome:
+    found = f"Python {sys.version.split()[0]}, SQLite {sqlite3.sqlite_version}, {cores()} cores"
+    return (
+        ("ok", found)
+        if sqlite3.sqlite_version_info >= (3, 35)
+        else ("fail", f"{found}; SQLite 3.35 is needed")
+    )
+
+
+def _audio() -> Outcome:
+    import av
+    import numpy as np
+    import soundfile
+
+    from earwitness.audio import activity, listener
+
+    for codec in ("mp3", "opus", "vorbis", "aac"):
+        av.Codec(codec, "r")
+    soundfile.write(io.BytesIO(), np.zeros(800), 8000, format="MP3")
+    activity.lanes([np.zeros((2, 8000), np.float32)])
+    return "ok", f"the decoders load, and listener {listener.version()} runs"
+
+
+def _settings(project: Project) -> Outcome:
+    where = (
+        FILE_NAME if (project.folder / FILE_NAME).exists() else f"no {FILE_NAME}, so the defaults"
+    )
+    if project.settings.caller is None:
+        return "note", f"{where}: {len(project.scorers)} scorers; stereo files will need --caller"
+    return (
+        "ok",
+        f"{where}: {len(project.scorers)} scorers; the caller is on the {project.settings.caller}",
+    )
+
+
+def _store(project: Project) -> Outcome:
+    if not project.has_store:
+        return "ok", "none yet; the first import makes it"
+    with project:
+        if problem := project.store.database.problem():
+            return "fail", f"the database is damaged ({problem}); restore it from a backup"
+        ids = project.ids(None)
+        lost = [
+            each.call.source_id
+            for each in project.store.calls.get(ids)
+            if each.call.recording
+            and not all(map(Path.is_file, project.audio_paths(each.call.recording)))
+        ]
+    if lost:
+        return (
+            "fail",
+            f"{len(lost)} calls have lost their audio, such as {lost[0]}; import it again",
+        )
+    return "ok", f"{len(ids)} calls"
+
+
+def _transcriber(project: Project, download: bool) -> Outcome:
+    import numpy as np
+
+    from earwitness.providers.whisper import Whisper
+    from earwitness.providers.whisper_files import is_ready
+
+    transcriber = project.transcriber(threads=cores())
+    if transcriber is None:
+        return "note", "off; timing works without it"
+    if not download and not isinstance(transcriber, Whisper):
+        return "note", f"{transcriber.name} was not tried; --download sends it a second of silence"
+    if not download and not is_ready(project.whisper_model):
+        return "note", f"{transcriber.name} downloads on first use, or now with --download"
+    transcriber.transcribe(np.zeros(16_000, np.float32), "en")
+    return "ok", f"{transcriber.name} answers"

@@ -1,0 +1,35 @@
+"""Each scorer's estimates over a selection of calls."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from earwitness.core.score import Score
+from earwitness.core.selection import Selection
+from earwitness.stats.summary import Group, summary
+from earwitness.workflows.browse import ScoredCall, calls
+from earwitness.workflows.project import Project
+
+
+def summarise(selection: Selection | None = None, *, project: Project | None = None) -> list[Group]:
+    """One group for each kind of caller, the largest first."""
+    project = project or Project()
+    return groups_of(calls(selection, project=project), project)
+
+
+def groups_of(scored: Iterable[ScoredCall], project: Project) -> list[Group]:
+    by_kind: dict[str, list[dict[str, Score]]] = defaultdict(list)
+    for each in scored:
+        by_kind[each.call.caller_kind].append(each.scores)
+    return [
+        Group(
+            kind,
+            len(members),
+            {
+                name: summary(
+                    name, scorer.description, scorer.unit, [scores.get(name) for scores in members]
+                )
+                for name, scorer in project.scorers.items()
+            },
+        )
+        for kind, members in sorted(by_kind.items(), key=lambda item: -len(item[1]))
+    ]
