@@ -1,0 +1,57 @@
+"""The documentation's examples run, and its reference is current."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+import earwitness
+from earwitness.scorers import BUILT_IN
+
+ROOT = Path(__file__).parent.parent
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_the_python_page(cli, monkeypatch, capsys):
+    cli("demo", "--into", ".")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    timing, workflow, own_scorer = blocks("python.md", "python")
+    exec(timing + workflow, {})
+    assert "slow-lookup median of 4 replies" in capsys.readouterr().out
+
+    Path("my_scorers.py").write_text(own_scorer)
+    Path("earwitness.yaml").write_text("transcriber: off\n" + blocks("python.md", "yaml")[0])
+    Path("booking.json").write_text(blocks("importing.md", "json")[0])
+    cli("score", "booking.json")
+    assert earwitness.show("call-1042").scores["party_fits"].reason == "booked for 4"
+
+
+@pytest.mark.parametrize("example", blocks("importing.md", "json"))
+def test_the_json_examples_import(example):
+    Path("example.json").write_text(example)
+    assert earwitness.import_calls("example.json").errors == []
+    [stored] = earwitness.calls()
+    assert [each.turn for each in stored.call.tool_calls] == [2]
+
+
+@pytest.mark.parametrize("example", blocks("configuration.md", "yaml"))
+def test_the_settings_examples_load(example, monkeypatch):
+    monkeypatch.setenv("TRANSCRIBER_KEY", "k")
+    Path("earwitness.yaml").write_text(example)
+    project = earwitness.Project()
+    assert "reply_gap" in project.versions and project.transcriber().name
+
+
+def test_the_command_reference_is_current():
+    script = runpy.run_path(ROOT / "scripts" / "write_command_reference.py")
+    assert script["PAGE"].read_text() == script["page"]()
+
+
+def test_every_scorer_is_documented():
+    page = (ROOT / "docs" / "scorers.md").read_text()
+    assert [each.name for each in BUILT_IN if f"| `{each.name}` |" not in page] == []

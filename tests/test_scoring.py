@@ -1,0 +1,179 @@
+"""Scoring does only what is missing, and never turns a failure into a number."""
+
+import sys
+import textwrap
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pydantic import ValidationError
+from stage import WITH_PARROT, Stage, parrot, talk, write_json
+
+import earwitness
+from earwitness import Project, Score, scorer
+from earwitness.audio import listener
+from earwitness.scorers import BUILT_IN
+
+ALL = len(BUILT_IN)
+
+
+def using(function, **settings):
+    return Project(transcriber=None, scorers={"mine": {"use": function, **settings}})
+
+
+def mine(project):
+    earwitness.import_calls(
+        write_json("a.json", talk("Hi.", expected={"size": 4})), project=project
+    )
+    earwitness.score(project=project)
+    return earwitness.show("a", project=project).scores["mine"]
+
+
+@pytest.fixture
+def recorded(project):
+    for number in range(3):
+        Stage().booking(gaps=[500 + 100 * number] * 3).write(f"in/{number}.wav")
+    earwitness.import_calls("in", caller="left")
+
+
+@pytest.mark.usefixtures("recorded")
+def test_scoring_again_does_nothing():
+    assert (earwitness.score().computed, earwitness.score().computed) == (3 * ALL, 0)
+    assert earwitness.score().listened == 0
+
+
+@pytest.mark.usefixtures("recorded")
+def test_a_changed_setting_outdates_one_scorer_and_versions_are_never_mixed():
+    earwitness.score()
+    stricter = Project(scorers={"reply_gap": {"slow_ms": 300}})
+    earwitness.score(earwitness.Selection(ids=[earwitness.show("0").call.id]), project=stricter)
+    counts = earwitness.summarise(project=stricter)[0].summaries["reply_gap"].counts
+    assert (counts["ok"], counts["unscored"]) == (1, 2)
+    assert earwitness.score(project=stricter).computed == 2
+    assert earwitness.score().computed == 0  # the first version's scores were kept
+    assert not earwitness.show("0").scores["reply_gap"].findings
+
+
+@pytest.mark.usefixtures("recorded")
+def test_a_new_listener_outdates_what_it_heard(monkeypatch):
+    earwitness.score()
+    monkeypatch.setattr(listener, "version", lambda: "newer")
+    assert earwitness.show("0").scores == {}
+    assert earwitness.score().listened == 3
+
+
+@pytest.mark.usefixtures("recorded")
+def test_an_interrupted_batch_resumes():
+    def interrupt(stage, done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        earwitness.score(project=Project(transcriber=WITH_PARROT), jobs=1, progress=interrupt)
+    resumed = earwitness.score(project=Project(transcriber=WITH_PARROT))
+    assert (resumed.listened, resumed.transcribed) == (1, 1)
+    assert all(len(each.scores) == ALL for each in earwitness.calls())
+
+
+@pytest.mark.usefixtures("recorded")
+def test_timing_survives_a_transcriber_that_fails_and_words_follow_later(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(parrot, "transcribe", lambda *_: 1 / 0)
+        assert (
+            sum(earwitness.score(project=Project(transcriber=WITH_PARROT)).problems.values()) == 3
+        )
+    scores = earwitness.show("0").scores
+    assert (scores["reply_gap"].status, scores["speaking_rate"].status) == ("ok", "error")
+    assert earwitness.score(project=Project(transcriber=WITH_PARROT)).transcribed == 3
+    assert earwitness.show("0").scores["speaking_rate"].status == "ok"
+
+
+@pytest.mark.usefixtures("recorded")
+def test_lost_audio_is_an_error_until_it_is_imported_again():
+    for blob in Path(".earwitness/audio").rglob("*.wav"):
+        blob.unlink()
+    earwitness.score()
+    assert {score.status for score in earwitness.show("0").scores.values()} == {"error"}
+    earwitness.import_calls("in")
+    earwitness.score()
+    assert earwitness.show("0").scores["reply_gap"].status == "ok"
+
+
+def test_new_evidence_outdates_only_the_scores_that_read_it():
+    project = using(
+        scorer(needs={"expected"})(lambda call: Score.of(call.expected["size"], "read"))
+    )
+    assert mine(project).value == 4
+    earwitness.import_calls(write_json("a.json", talk("Hi.", expected={"size": 6})))
+    assert "mine" not in earwitness.show("a", project=project).scores
+    assert earwitness.score(project=project).computed == 1
+    scores = earwitness.show("a", project=project).scores
+    assert (scores["mine"].value, len(scores)) == (6, ALL + 1)
+
+
+@pytest.mark.parametrize(
+    ("function", "reason"),
+    [
+        (lambda call: 1 / 0, "ZeroDivisionError"),
+        (lambda call: 0.5, "not a Score"),
+        (lambda call: Score.of(float("nan"), "undefined"), "ValidationError"),
+        (
+            lambda call: Score.of(len(call.expected), "peeked"),
+            "it reads 'expected'; add that to its needs",
+        ),
+    ],
+)
+def test_a_faulty_scorer_gives_an_error_that_is_tried_again(function, reason):
+    project = using(scorer(needs={"tags"})(function))
+    score = mine(project)
+    assert (score.status, score.value) == ("error", None) and reason in score.reason
+    assert earwitness.score(project=project).computed == 1
+
+
+@pytest.mark.parametrize(("hours", "again"), [(1, 0), (-1, 1)])
+def test_a_pending_score_is_computed_again_once_it_is_due(hours, again):
+    due = datetime.now(UTC) + timedelta(hours=hours)
+    project = using(scorer()(lambda call: Score.pending("waiting for a callback", due=due)))
+    assert mine(project).due == due
+    assert earwitness.score(project=project).computed == again
+
+
+@pytest.mark.parametrize("value", [True, 1, 0.5, "007", np.bool_(False)])
+def test_a_value_comes_back_from_the_store_with_its_type(value):
+    stored = mine(using(scorer()(lambda call: Score.of(value, "as given")))).value
+    assert stored == value and isinstance(stored, bool) == isinstance(value, bool | np.bool_)
+
+
+@pytest.mark.parametrize(
+    "fields", [{"status": "error", "value": 0}, {"status": "ok"}, {"status": "pending"}]
+)
+def test_missing_is_never_a_number(fields):
+    with pytest.raises(ValidationError):
+        Score(reason="", **fields)
+
+
+def test_a_version_follows_the_code_its_helpers_and_its_settings_but_not_comments(monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def version(helper="return 1", comment="", allowed="[a, b]"):
+        Path("my_helper.py").write_text(f"def answer():\n    {helper}\n")
+        source = f"""
+            from earwitness import Score, scorer
+            from my_helper import answer
+
+            @scorer(needs={{"tags"}})
+            def check(call, *, allowed: set[str]):  {comment}
+                return Score.of(answer(), "because")
+        """
+        Path("my_checks.py").write_text(textwrap.dedent(source))
+        Path("earwitness.yaml").write_text(
+            f"scorers:\n  check: {{use: 'my_checks:check', allowed: {allowed}}}"
+        )
+        for name in ("my_helper", "my_checks"):
+            monkeypatch.delitem(sys.modules, name, raising=False)
+        return Project().versions["check"]
+
+    assert version() == version(comment="# why") == version(allowed="[b, a]")
+    assert len({version(), version(helper="return 2"), version(allowed="[a]")}) == 3
