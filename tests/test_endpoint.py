@@ -133,3 +133,11 @@ def test_with_a_real_model_behind_it(server):
     server.model = Whisper("base")
     problems, heard, spoken = run(server)
     assert (problems, len(heard)) == ("", len(spoken)) and "next week" in heard[1]
+
+
+@pytest.mark.parametrize(
+    "url", ["http://:secret@127.0.0.1/v1", "http://127.0.0.1:PORT", "http://[::1"]
+)
+def test_an_address_that_is_malformed_or_holds_a_secret_is_refused(url):
+    with pytest.raises(earwitness.InputError, match="base_url must be like"):
+        earwitness.Project(transcriber={"base_url": url, "model": "m"}).transcriber()

@@ -116,9 +116,10 @@ def test_an_untimed_transcript_is_placed_by_its_words():
     )
 
 
-def test_the_wrong_side_is_caught_by_the_supplied_words_and_can_be_corrected():
+@BOTH_WAYS
+def test_the_wrong_side_is_caught_by_the_supplied_transcript_and_can_be_corrected(transcriber):
     stage = Stage().booking()
-    wrong = scored(stage, WITH_PARROT, caller="right").scores["reply_gap"]
+    wrong = scored(stage, transcriber, caller="right").scores["reply_gap"]
     assert wrong.status == "error" and "other side" in wrong.reason
     assert scored(stage, WITH_PARROT, caller="left").scores["reply_gap"].value == approx(
         1200, abs=100
@@ -146,3 +147,45 @@ def test_speaking_rate_counts_only_the_words_that_played():
             earwitness.score(project=project)
             rates.append(earwitness.show(folder, project=project).scores["speaking_rate"].value)
     assert rates[1] == approx(rates[0], rel=0.15)
+
+
+@pytest.mark.parametrize("channels", [[1], [0, 1]])
+def test_tracks_that_die_into_hiss_are_a_recording_fault(channels):
+    stage = Stage().booking().booking()
+    samples = stage.samples()
+    dead = samples[(stage.utterances[7]["start_ms"] - 300) * 8 :]
+    dead[:, channels] = np.random.default_rng(1).normal(0, 3e-4, (len(dead), len(channels)))
+    assert "track is dead" in scored(stage, samples=samples).scores["reply_gap"].reason
+
+
+def test_a_disclosure_in_whose_place_we_heard_other_words_was_not_audible():
+    stage = Stage().booking()
+    stage.utterances[6]["text"] = "This call is recorded and I am an automated assistant."
+    result = scored(stage, WITH_PARROT)
+    assert [u.turn for u in result.call.aligned.utterances if not u.audible] == [7]
+    assert "turn 7 has other words" in result.scores["transcript_matches_audio"].reason
+
+
+def test_turns_by_an_unknown_speaker_omit_nothing():
+    stage = Stage().booking()
+    result = scored(stage, utterances=[u | {"speaker": "unknown"} for u in stage.utterances])
+    assert result.call.aligned.omitted == ()
+
+
+@pytest.mark.parametrize(
+    ("lag", "gain", "leak"), [(1, 1, 1), (160, 1, 1), (0, 0.2, 1), (0, 1, 0.5)]
+)
+def test_channels_that_hold_much_of_each_other_are_one_mix(lag, gain, leak):
+    stage = Stage().booking()
+    left, right = (stage.samples() @ [[1, leak], [leak, 1]]).T
+    path = stage.write("a.wav", np.stack([left, gain * np.roll(right, lag)], axis=1))
+    assert "share one channel" in earwitness.timing(path, caller="left").reason
+
+
+@pytest.mark.parametrize("stated", [0, 100_000])
+def test_a_wav_whose_header_was_never_brought_up_to_date_is_read_whole(stated):
+    path = Stage().booking().write("a.wav")
+    whole, content = earwitness.timing(path, caller="left"), bytearray(path.read_bytes())
+    content[4:8], content[40:44] = (size.to_bytes(4, "little") for size in (36 + stated, stated))
+    path.write_bytes(content)
+    assert earwitness.timing(path, caller="left") == whole

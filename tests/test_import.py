@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import stat
 from pathlib import Path
@@ -227,3 +228,77 @@ def test_a_file_for_each_speaker_is_one_call_named_by_its_folder():
     assert counts("visit-7") == (1, 0, 0, 0)
     earwitness.score()
     assert earwitness.show("visit-7").scores["reply_gap"].value == pytest.approx(1200, abs=100)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        talk("Hello.", "A taxi, please."),
+        talk("Hello.", started_at="2027-01-02"),
+        talk("Hello.", agent_version="2"),
+        talk("Hello.", tool_calls=[{"name": "hang_up"}]),
+    ],
+)
+def test_two_records_that_share_only_a_files_name_are_two_calls(other):
+    write_json("a/call.json", talk("Hello.", started_at="2027-01-01", agent_version="1"))
+    write_json("b/call.json", other)
+    assert counts(".") == (2, 0, 0, 0)
+    assert counts(".") == (0, 0, 2, 0)
+
+
+def test_a_transcript_joins_no_recording_in_another_folder():
+    Stage().booking().write("monday/call.wav")
+    write_json("tuesday/call.json", talk("Hello."))
+    assert counts(".", caller="left") == (2, 0, 0, 0)
+
+
+def test_a_file_that_grows_is_still_one_call():
+    counts(write_json("a.json", talk("Hello.")))
+    assert counts(write_json("a.json", talk("Hello.", "A taxi, please."))) == (0, 1, 0, 0)
+
+
+def test_one_id_is_refused_for_two_calls_in_which_the_caller_says_little():
+    write_json("a.json", talk("Hi.", "Yes.", "Cancelled.", id=1))
+    write_json("b.json", talk("Hi.", "Yes, a table for nine.", "Booked.", id=1))
+    assert counts(".") == (1, 0, 0, 1)
+
+
+@pytest.mark.parametrize("record", [None, {}])
+def test_a_call_saved_in_two_formats_is_one_call(record):
+    stage = Stage().booking()
+    stage.write("a.mp3"), stage.write("a.wav", record=record)
+    done = earwitness.import_calls(".", caller="left")
+    assert (done.imported, done.skipped) == (1, ["a.mp3"])
+
+
+def test_a_name_that_is_not_text_and_a_linked_folder_are_imported():
+    Stage().booking().write("kept/a.wav").rename(os.fsdecode(b"kept/caf\xe9.wav"))
+    Path("in").mkdir()
+    Path("in/link").symlink_to("../kept")
+    Path("kept/loop").symlink_to("../in")
+    assert counts("in", caller="left") == (1, 0, 0, 0)
+    assert stored("caf\\xe9").recording
+
+
+@pytest.mark.parametrize(
+    "foreign",
+    [
+        {"messages": [{"role": "bot", "message": "Hi"}]},
+        {"audio": {"codec": "pcm"}},
+        {"utterances": [{"transcript": "Hi"}]},
+    ],
+)
+def test_foreign_json_with_our_keys_does_not_block_its_recording(foreign):
+    write_json("a.json", foreign)
+    assert counts(Stage().booking().write("a.wav"), caller="left") == (1, 0, 0, 0)
+
+
+@pytest.mark.parametrize("when", [1798882200, "1798882200000", "2027-01-02 09:30"])
+def test_a_start_time(when):
+    counts(write_json("a.json", talk("Hi.", started_at=when)))
+    assert stored("a").started_at.isoformat() == "2027-01-02T09:30:00+00:00"
+
+
+@pytest.mark.parametrize("when", [20270102, "20270102093000"])
+def test_a_compact_date_is_not_taken_for_a_unix_time(when):
+    assert counts(write_json("a.json", talk("Hi.", started_at=when))) == (0, 0, 0, 1)

@@ -108,6 +108,9 @@ def test_unanswered_turns(example, count):
         (call((A, 0, 1000), (C, 9000, 9500)), 0),
         (call((A, 0, 1000, "One moment."), (A, 9000, 9500)), 1),
         (call((A, 0, 1000, "What is your number?"), (A, 9000, 9500)), 0),
+        (call((A, 0, 1000, "Let me check that."), (C, 23_000, 23_500, "Hello?")), 1),
+        (call((A, 0, 1000, "Sure. One moment, please."), until=50_000), 1),
+        (call((A, 0, 1000, "Let me check. It is open."), (C, 7000, 7500, "Good.")), 0),
         (call((C, 0, 1000), (A, 9000, 9500), tones=[(1500, 8500)]), 0),
         (call((C, 0, 1000), (A, 1500, 2000), until=20_000), 0),
     ],
@@ -116,6 +119,9 @@ def test_unanswered_turns(example, count):
         "caller thinks",
         "agent stalls",
         "agent asks again",
+        "agent never comes back",
+        "agent never comes back, and the call ends",
+        "agent has checked",
         "hold music",
         "call is over",
     ],
@@ -191,3 +197,14 @@ def test_text_that_is_plainly_not_english_is_not_scored_as_english():
     assert not plainly_not_english(
         "Good day, this is the practice, how can I help with your booking today?"
     )
+
+
+@pytest.mark.parametrize("then", [(A, 9000, 9500), (C, 23_000, 23_500)])
+def test_a_silence_that_nobody_can_be_blamed_for_is_shown_and_not_counted(then):
+    score = waiting.dead_air(call((A, 0, 1000), then))
+    assert (score.value, [each.span for each in score.findings]) == (0, [Span(1000, then[1])])
+    assert "cannot be told" in score.reason
+
+
+def test_with_no_words_backchannels_are_never_zero():
+    assert overlap.backchannels(call((A, 0, 1000), (C, 2000, 3000))).status == "not_applicable"

@@ -14,6 +14,7 @@ import earwitness
 from earwitness import Project, Score, scorer
 from earwitness.audio import listener
 from earwitness.scorers import BUILT_IN
+from earwitness.text.language import PHRASES
 
 ALL = len(BUILT_IN)
 
@@ -177,3 +178,30 @@ def test_a_version_follows_the_code_its_helpers_and_its_settings_but_not_comment
 
     assert version() == version(comment="# why") == version(allowed="[b, a]")
     assert len({version(), version(helper="return 2"), version(allowed="[a]")}) == 3
+
+
+def test_a_version_follows_an_imported_constant_and_a_languages_phrases(monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("my_seats.py").write_text(
+        "from earwitness import scorer\nfrom my_limits import SEATS\ncheck = scorer()(lambda call: 0)"
+    )
+
+    def versions(seats):
+        Path("my_limits.py").write_text(f"SEATS = {seats}")
+        for name in ("my_limits", "my_seats"):
+            monkeypatch.delitem(sys.modules, name, raising=False)
+        return Project(scorers={"check": {"use": "my_seats:check"}}).versions
+
+    before = versions(8)
+    monkeypatch.setitem(PHRASES["en"], "backchannels", ["aye"])
+    after = versions(4)
+    assert before["check"] != after["check"] and before["backchannels"] != after["backchannels"]
+
+
+@pytest.mark.usefixtures("recorded")
+def test_a_selection_does_not_match_outdated_scores():
+    earwitness.score()
+    any_score = earwitness.Selection(scores=["reply_gap!=error"])
+    assert len(Project().ids(any_score)) == 3
+    assert Project(scorers={"reply_gap": {"slow_ms": 300}}).ids(any_score) == []

@@ -22,7 +22,7 @@ _BLOCK, _MARGIN, _SHORTEST = 6000, 200, 50
 _SURE, _SURE_STEPS = 1.0, 6
 _DOUBTFUL, _DOUBTFUL_STEPS = -1.5, 12
 
-_NO_SIGNAL_DB = -85
+_NO_SIGNAL_DB = -62
 _DIGITS = np.array(list("0123456789abcdefghijklmnopqrstuvwxyz"))
 _SLICES = 600
 

@@ -27,6 +27,7 @@ class Decoded:
     layout: Layout
     rate_hz: int
     lengths_ms: dict[Path, int] = field(default_factory=dict)
+    starts_ms: dict[Path, int] = field(default_factory=dict)
     cut_short: list[Path] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[Floats]:
@@ -65,6 +66,7 @@ class Decoded:
             if (rest := _join(held)).size:
                 yield rest
         self.lengths_ms[path] = samples * 1000 // self.rate_hz
+        self.starts_ms[path] = stream.start_ms
         if stream.damaged or samples / self.rate_hz < (stream.promised_s or 0) - 0.5:
             self.cut_short.append(path)
 

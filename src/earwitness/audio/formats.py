@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import soundfile
@@ -22,7 +22,14 @@ RATES_HZ = range(4000, 384_001)
 _JITTER_S = 0.04
 
 # FFmpeg would also follow a playlist to other files and to the network.
-_CONTAINERS = {"mp3": ".mp3", "ogg": ".ogg", "mov": ".m4a", "matroska": ".webm"}
+_CONTAINERS = {
+    "mp3": ".mp3",
+    "ogg": ".ogg",
+    "mov": ".m4a",
+    "matroska": ".webm",
+    "wav": ".wav",
+    "flac": ".flac",
+}
 _FORMATS = "WAV, FLAC, MP3, Ogg, M4A or WebM"
 
 
@@ -39,6 +46,8 @@ class Stream:
     blocks: Iterator[Floats]
     """`[sample, channel]`, of any length."""
     damaged: bool = False
+    start_ms: int = 0
+    """Where its own stamps put its first sample."""
 
 
 @contextmanager
@@ -47,13 +56,17 @@ def open_audio(path: Path) -> Iterator[Stream]:
         raise InputError(f"{path}: no such file")
     try:
         with path.open("rb") as file:
-            magic = file.read(4)
+            magic, unfinished = file.read(4), _understates_length(file)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     if not magic:
         raise InputError(f"{path}: the file is empty; export the recording again")
     # libsndfile reads these several times faster than FFmpeg does, and loads sooner.
-    reader = _lossless if magic in {b"RIFF", b"RF64", b"fLaC"} else _compressed
+    reader = (
+        _lossless
+        if magic in {b"RIFF", b"RF64", b"fLaC"} and not (magic == b"RIFF" and unfinished)
+        else _compressed
+    )
     with reader(path) as stream:
         if stream.channels > 2:
             raise InputError(
@@ -64,6 +77,13 @@ def open_audio(path: Path) -> Iterator[Stream]:
         if (stream.promised_s or 0) > MAX_HOURS * 3600:
             raise too_long(path)
         yield stream
+
+
+def _understates_length(file: BinaryIO) -> bool:
+    """A recorder that crashes leaves a WAV header that is out of date, with sound past its end."""
+    file.seek(8 + int.from_bytes(file.read(4), "little"))
+    rest = file.read(4096)
+    return len(rest) == 4096 and not rest.lstrip(b"\0").upper().startswith((b"ID3", b"LIST"))
 
 
 def too_long(path: Path) -> InputError:
@@ -117,7 +137,7 @@ def _compressed(path: Path) -> Iterator[Stream]:
         counted = re.search(rb"Xing|Info", file.read(4096))
         file.seek(0)
         try:
-            only = {"format_whitelist": ",".join(_CONTAINERS)}
+            only = {"format_whitelist": ",".join(_CONTAINERS), "ignore_length": "1"}
             container = av.open(file, "r", options=only, metadata_errors="ignore")
         except (av.FFmpegError, OSError):
             raise _unreadable(path) from None
@@ -128,11 +148,14 @@ def _compressed(path: Path) -> Iterator[Stream]:
                 raise _unreadable(path)
             audio = container.streams.audio[0]
             suffix, promised = _CONTAINERS[container.format.name.partition(",")[0]], None
-            if container.duration and len(container.streams) == 1 and (counted or suffix != ".mp3"):
+            exact = counted if suffix == ".mp3" else suffix != ".wav"
+            if container.duration and len(container.streams) == 1 and exact:
                 promised = (container.duration - max(0, container.start_time or 0)) / av.time_base
             codec = audio.codec_context.codec.canonical_name
             cut = suffix == ".ogg" and _ends_in_mid_page(path)
             stream = Stream(suffix, codec, audio.rate, audio.channels, promised, blocks(), cut)
+            if suffix == ".webm":
+                stream.start_ms = (container.start_time or 0) * 1000 // av.time_base
             yield stream
 
 

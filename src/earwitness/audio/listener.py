@@ -14,7 +14,8 @@ from earwitness.audio.spectrum import RATE, Floats
 from earwitness.core.listening import Fault, Lane, Layout, Listening
 from earwitness.core.timeline import Span, clock, intersect, seconds, total_ms
 
-_SAME_SIGNAL = 0.97
+_SAME_SIGNAL, _HEAVY_LEAK = 0.97, 0.72
+_SLICE = RATE // 5
 _CLIPPED_SHARE = 0.01
 _UNEVEN_MS = 2000
 
@@ -23,31 +24,43 @@ class _Meter:
     """Running sums over the samples as they pass."""
 
     def __init__(self) -> None:
-        self.products = np.zeros(3)
+        self.product = 0.0
+        self.energies: list[Floats] = []
         self.clipped = 0
 
     def watch(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
         for block in blocks:
             # Differences ignore a constant offset or hum that both channels may share.
-            left, right = np.diff(block[0]), np.diff(block[-1])
-            self.products += left @ left, right @ right, left @ right
+            steps = np.diff(block[:, : (block.shape[1] - 1) // _SLICE * _SLICE + 1])
+            slices = steps.reshape(len(block), -1, _SLICE)
+            self.product += float(steps[0] @ steps[-1])
+            self.energies.append(np.vecdot(slices, slices))
             if max(block.max(), -block.min()) >= 0.98:
                 self.clipped += int(np.count_nonzero(np.abs(block) >= 0.98))
             yield block
 
     @property
-    def same_signal(self) -> bool:
-        left, right, both = self.products
+    def one_mix(self) -> bool:
+        """Whether each channel holds so much of the other that the speakers cannot be told."""
+        energies = np.concatenate(self.energies, axis=1).astype(float)
+        softer, louder = sorted(energies.sum(axis=1))
         # A lone speaker who leaks faintly onto the other channel is not a mix.
-        balanced = min(left, right) > max(left, right) / 16
-        return bool(balanced and abs(both) > _SAME_SIGNAL * np.sqrt(left * right))
+        if softer <= louder / 50:
+            return False
+        likeness = abs(self.product) / np.sqrt(softer * louder)
+        if likeness > (_HEAVY_LEAK if softer > louder / 4 else _SAME_SIGNAL):
+            return True
+        # A copy that lags by a few samples has another waveform, and the same envelope.
+        left, right = np.sqrt(energies) - np.sqrt(energies).mean(axis=1, keepdims=True)
+        alike = left @ right > _SAME_SIGNAL * np.sqrt((left @ left) * (right @ right))
+        return bool(len(left) >= 20 and alike)
 
 
 def listen(paths: Sequence[Path], layout: Layout) -> Listening:
     """Listen to one file, or to the caller's file and the agent's."""
     audio, meter = Decoded(paths, layout, RATE), _Meter()
     found = activity.lanes(meter.watch(audio))
-    if len(found) == 2 and meter.same_signal:
+    if len(found) == 2 and meter.one_mix:
         # Each channel would be taken for the other's echo, so it is heard again as one.
         audio = Decoded(paths[:1], "mixed", RATE)
         found = activity.lanes(audio)
@@ -80,6 +93,12 @@ def _faults(audio: Decoded, meter: _Meter, lanes: list[Lane]) -> Iterator[Fault]
             "may not start together; pad them to one clock and one length"
         )
         yield Fault("uneven_tracks", reason, excludes=True, span=Span(shortest, longest))
+    if (apart_ms := max(audio.starts_ms.values()) - min(audio.starts_ms.values())) > 40:
+        reason = (
+            f"the two speakers' files are stamped as starting {apart_ms} ms apart; pad them to "
+            "one clock and one length"
+        )
+        yield Fault("uneven_tracks", reason, excludes=True)
     spoken_samples = sum(total_ms(lane.speech) for lane in lanes) * RATE // 1000
     if spoken_samples and meter.clipped > _CLIPPED_SHARE * spoken_samples:
         yield Fault(

@@ -1,7 +1,7 @@
 """Which audio files are the two sides of one call."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,8 +55,15 @@ def files_under(paths: Iterable[Path], suffixes: Iterable[str]) -> list[tuple[Pa
         if not path.is_dir():
             found[path] = True
             continue
-        for file in sorted(path.rglob("*")):
-            hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-            if file.suffix.lower() in wanted and not hidden and file.is_file():
+        for file in sorted(_walk(path, set())):
+            if file.suffix.lower() in wanted and file.is_file():
                 found.setdefault(file, False)
     return list(found.items())
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """What is not hidden, at any depth. A linked folder is entered once."""
+    if (real := folder.resolve()) not in seen:
+        seen.add(real)
+        for path in sorted(folder.glob("[!.]*")):
+            yield from _walk(path, seen) if path.is_dir() else [path]

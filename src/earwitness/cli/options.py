@@ -85,9 +85,6 @@ filters = together(
 
 
 def selection(given: dict[str, Any]) -> "Selection":
-    from pydantic import ValidationError
-
-    from earwitness.core.frozen import explain
     from earwitness.core.selection import Selection
     from earwitness.workflows.browse import resolve
 
@@ -97,10 +94,7 @@ def selection(given: dict[str, Any]) -> "Selection":
     chosen["fields"] = dict(pair.split("=", 1) for pair in chosen.get("fields", ()))
     if "ids" in chosen:
         chosen["ids"] = [resolve(name) for name in chosen["ids"]]
-    try:
-        return Selection(**chosen)
-    except ValidationError as error:
-        raise InputError(explain(error)) from None
+    return Selection(**chosen)
 
 
 def printable(text: object) -> str:

@@ -7,6 +7,7 @@ import click
 
 from earwitness.cli import options
 from earwitness.core.errors import InputError
+from earwitness.core.units import plural
 
 if TYPE_CHECKING:
     from earwitness.core.selection import Selection
@@ -46,7 +47,6 @@ def _import(
     paths: tuple[Path, ...], project: "Project", as_json: bool, given: dict[str, Any]
 ) -> "Imported":
     from earwitness.cli.terminal import progress_bar, say
-    from earwitness.render.numbers import plural
     from earwitness.workflows.ingest import import_calls
 
     with progress_bar() as progress:
@@ -64,8 +64,10 @@ def _import(
             + "."
         )
         if done.skipped:
-            files = plural(len(done.skipped), "JSON file")
-            say(f"Ignored {files} in no format of ours, such as {done.skipped[0]}.")
+            say(
+                f"Ignored {plural(len(done.skipped), 'file')}, such as {done.skipped[0]}: JSON in "
+                "no format of ours, or a second format of a recording."
+            )
     return done
 
 
@@ -167,7 +169,6 @@ def _score(
     project: "Project", selection: "Selection", jobs: int | None, as_json: bool
 ) -> dict[str, object]:
     from earwitness.cli.terminal import progress_bar, say
-    from earwitness.render.numbers import plural
     from earwitness.workflows import score as workflow
 
     with progress_bar() as progress:

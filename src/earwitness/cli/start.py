@@ -57,9 +57,9 @@ def init(folder: Path, caller: "Side | None", as_json: bool) -> None:
       earwitness init --caller left
     """
     from earwitness.cli.terminal import say
-    from earwitness.workflows import setup
+    from earwitness.workflows import init as workflow
 
-    path = setup.init(folder, caller)
+    path = workflow.init(folder, caller)
     if as_json:
         options.emit({"path": str(path)})
     else:
@@ -81,9 +81,9 @@ def doctor(download: bool, as_json: bool) -> None:
       earwitness doctor --download
     """
     from earwitness.cli.terminal import table
-    from earwitness.workflows import setup
+    from earwitness.workflows import doctor as workflow
 
-    checks = setup.doctor(Path(), download=download)
+    checks = workflow.doctor(Path(), download=download)
     if as_json:
         options.emit({"checks": [vars(check) for check in checks]})
     else:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from earwitness.cli.options import printable
+from earwitness.core.units import plural
 from earwitness.workflows.progress import Progress, silently
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def print_report(report: "Report") -> None:
 
     for group in report.groups:
         say()
-        say(f"{numbers.plural(group.calls, 'call')} ({group.kind})", "bold")
+        say(f"{plural(group.calls, 'call')} ({group.kind})", "bold")
         rows = []
         for summary in group.summaries.values():
             lines = [

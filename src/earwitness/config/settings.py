@@ -7,7 +7,7 @@ import yaml
 from pydantic import BeforeValidator, Field, ValidationError
 
 from earwitness.core.errors import InputError
-from earwitness.core.frozen import Frozen, explain
+from earwitness.core.frozen import Frozen, Lower, explain
 from earwitness.core.listening import Side
 
 FILE_NAME = "earwitness.yaml"
@@ -21,10 +21,6 @@ def _switch(value: object) -> object:
     """`off` is None, and `on` is the default settings."""
     word = str(value).lower() if isinstance(value, str | bool) else None
     return None if word in _OFF else {} if word in _ON else value
-
-
-def _lower(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
 
 
 class TranscriberSettings(Frozen):
@@ -45,7 +41,7 @@ class TranscriberSettings(Frozen):
 
 
 class Settings(Frozen):
-    caller: Annotated[Side | None, BeforeValidator(_lower)] = Field(
+    caller: Annotated[Side | None, Lower] = Field(
         default=None, description="The caller's channel in stereo recordings"
     )
     language: str | None = Field(default=None, description="For calls whose record names none")

@@ -21,5 +21,7 @@ class Arrival:
     caller_channel: Side | None = None
     caller: str | None = None
     """The caller's number or id, which is hashed before anything is stored."""
+    location: str = ""
+    """A digest of where its file lies."""
     defaults: Record = field(default_factory=Record)
     """From the project's settings. They fill in a new call, and never change a known one."""

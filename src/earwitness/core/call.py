@@ -84,6 +84,18 @@ class Record(Frozen):
         stated["tags"] = tuple(dict.fromkeys(earlier.tags + self.tags))
         return earlier.model_copy(update=stated)
 
+    def lines(self, transcript: Transcript | None) -> list[Utterance | ToolCall]:
+        """A transcript's utterances in order, with the tool calls where they were made."""
+        placed: list[tuple[float, Utterance | ToolCall]] = list(
+            enumerate(transcript.utterances if transcript else ())
+        )
+        if transcript is None or transcript.kind != "heard" or self.supplied is None:
+            ours = transcript is not None and transcript.kind == "heard"
+            placed += [
+                (math.inf if ours else tool.position - 0.5, tool) for tool in self.tool_calls
+            ]
+        return [line for _, line in sorted(placed, key=lambda pair: pair[0])]
+
 
 class Call(Record):
     """A stored call: its records, and the evidence that we drew from its recording."""
@@ -123,18 +135,6 @@ class Call(Record):
     @property
     def duration_ms(self) -> int | None:
         return self.listening.duration_ms if self.listening else self.reported_duration_ms
-
-    def lines(self, transcript: Transcript | None) -> list[Utterance | ToolCall]:
-        """A transcript's utterances in order, with the tool calls where they were made."""
-        placed: list[tuple[float, Utterance | ToolCall]] = list(
-            enumerate(transcript.utterances if transcript else ())
-        )
-        if transcript is None or transcript.kind != "heard" or self.supplied is None:
-            ours = transcript is not None and transcript.kind == "heard"
-            placed += [
-                (math.inf if ours else tool.position - 0.5, tool) for tool in self.tool_calls
-            ]
-        return [line for _, line in sorted(placed, key=lambda pair: pair[0])]
 
     def last_tool_call(self, name: str) -> ToolCall | None:
         return next((call for call in reversed(self.tool_calls) if call.name == name), None)

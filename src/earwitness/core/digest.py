@@ -3,12 +3,17 @@
 import ast
 import hashlib
 import json
+import re
 import sys
+from collections.abc import Iterator
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 from types import ModuleType
 
 from pydantic_core import to_jsonable_python
+
+_ONLY_DATA = re.compile(r"earwitness(\.core(?!\.listening|\.timeline)|$)")
 
 
 def _ordered(value: object) -> object:
@@ -33,23 +38,35 @@ def file_sha256(path: Path) -> str:
 
 
 def code_digest(module: ModuleType) -> str:
-    """A digest of a module and of the modules of its own project that it uses.
+    """A digest of a module, of the modules of its own project that it uses, and of any `REVISION`.
 
-    Comments and layout do not count. Nor does `earwitness.core`, which only holds evidence.
+    Comments and layout do not count. Nor do the parts of `earwitness.core` that only hold data.
     """
     found, waiting = {module}, [module]
     while waiting:
-        for value in list(vars(waiting.pop()).values()):
-            name = (
-                value.__name__
-                if isinstance(value, ModuleType)
-                else getattr(value, "__module__", "")
-            )
-            used = sys.modules.get(name) if isinstance(name, str) else None
+        for name in _used_by(waiting.pop()):
+            used = sys.modules.get(name)
             if used is not None and used not in found and _same_project(module, used):
                 found.add(used)
                 waiting.append(used)
-    return digest(sorted(_code(file) for each in found if (file := _file(each))))
+    return digest(
+        sorted(
+            digest(_parsed(file.read_bytes())[0], vars(each).get("REVISION"))
+            for each in found
+            if (file := _file(each))
+        )
+    )
+
+
+def _used_by(module: ModuleType) -> Iterator[str]:
+    for value in list(vars(module).values()):
+        name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+        if isinstance(name, str):
+            yield name
+    # A constant does not say where it came from.
+    if file := _file(module):
+        for name in _parsed(file.read_bytes())[1]:
+            yield resolve_name(name, module.__package__)
 
 
 def _file(module: ModuleType) -> Path | None:
@@ -59,16 +76,15 @@ def _file(module: ModuleType) -> Path | None:
 
 def _same_project(module: ModuleType, other: ModuleType) -> bool:
     ours, theirs = _file(module), _file(other)
-    if ours is None or theirs is None or other.__name__.startswith("earwitness.core"):
+    if ours is None or theirs is None or _ONLY_DATA.match(other.__name__):
         return False
     package = module.__name__.partition(".")[0]
     return other.__name__.partition(".")[0] == package or theirs.parent == ours.parent
 
 
-def _code(path: Path) -> str:
-    return _without_comments(path.read_bytes())
-
-
 @cache
-def _without_comments(source: bytes) -> str:
-    return ast.unparse(ast.parse(source))
+def _parsed(source: bytes) -> tuple[str, list[str]]:
+    """The code without its comments, and the modules that it imports names from."""
+    tree = ast.parse(source)
+    imports = [node for node in tree.body if isinstance(node, ast.ImportFrom)]
+    return ast.unparse(tree), ["." * node.level + (node.module or "") for node in imports]

@@ -1,6 +1,12 @@
 """The base of the models that cross a boundary, and their errors in plain words."""
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from datetime import UTC
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+InUtc = AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC))
+"""For a time that may have no offset."""
 
 
 class Frozen(BaseModel):

@@ -1,5 +1,6 @@
 """What a recording holds, in spans and with no words: the listener's result."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -27,7 +28,7 @@ class Lane:
     tones: Timeline = ()
     """Ringing, key tones and music."""
     last_sound_ms: int = 0
-    """After this the channel carries no signal at all."""
+    """After this the channel carries nothing but faint hiss."""
     loudness: str = ""
     """The waveform to draw: one digit of base 36 for each equal slice of the call."""
 
@@ -65,6 +66,11 @@ class Fault:
     excludes: bool
     """Whether the recording's timing cannot be trusted."""
     span: Span | None = None
+
+
+def exclusion(faults: Iterable[Fault]) -> str | None:
+    """Why a recording with these faults cannot be timed, if it cannot."""
+    return next((f"recording fault: {each.reason}" for each in faults if each.excludes), None)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Protocol, get_type_hints, runtime_checkable
+from typing import Any, Protocol, get_type_hints, runtime_checkable
 
 from pydantic import ValidationError, create_model
 
@@ -14,8 +14,7 @@ from earwitness.core.digest import code_digest, digest
 from earwitness.core.errors import InputError
 from earwitness.core.frozen import Frozen, explain
 from earwitness.core.score import Score
-
-Unit = Literal["", "ms", "count", "share", "wpm"]
+from earwitness.core.units import Direction, Unit
 
 _LANGUAGE = ("stated_language",)
 EVIDENCE: dict[str, tuple[str, ...]] = {
@@ -42,6 +41,10 @@ class Scorer(Protocol):
     def unit(self) -> Unit: ...
 
     @property
+    def better(self) -> Direction | None:
+        """None if neither more nor less is better in itself."""
+
+    @property
     def version(self) -> str:
         """A digest of its code, settings, prompt and model. Versions are never pooled."""
 
@@ -58,6 +61,7 @@ class FunctionScorer:
     name: str
     needs: frozenset[str]
     unit: Unit
+    better: Direction | None
     revision: object
     settings: Mapping[str, Any] = field(default_factory=dict)
 
@@ -108,7 +112,11 @@ def _definition(function: Callable[..., Score]) -> object:
 
 
 def scorer(
-    *, needs: Iterable[str] = EVIDENCE, unit: Unit = "", revision: object = None
+    *,
+    needs: Iterable[str] = EVIDENCE,
+    unit: Unit = "",
+    better: Direction | None = "higher",
+    revision: object = None,
 ) -> Callable[[Callable[..., Score]], FunctionScorer]:
     """Make a scorer of a function from a `Call` to a `Score`. Keyword arguments are settings.
 
@@ -120,7 +128,9 @@ def scorer(
         raise InputError(
             f"a scorer cannot need {min(unknown)!r}; choose from {', '.join(EVIDENCE)}"
         )
-    return lambda function: FunctionScorer(function, function.__name__, needed, unit, revision)
+    return lambda function: FunctionScorer(
+        function, function.__name__, needed, unit, better, revision
+    )
 
 
 def restricted(call: Call, needs: frozenset[str]) -> Call:

@@ -2,17 +2,20 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Literal, cast, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, cast, get_args
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import BeforeValidator, ValidationError
 
 from earwitness.core.call import EndedBy, Origin
-from earwitness.core.frozen import Frozen
+from earwitness.core.errors import InputError
+from earwitness.core.frozen import Frozen, InUtc, explain
 from earwitness.core.score import Status, Value
 
 Operator = Literal["=", "!=", "<", "<=", ">", ">="]
 
-_TRUTHS = {"true": True, "pass": True, "false": False, "fail": False}
+_TRUTHS = dict.fromkeys(["true", "pass", "passed"], True) | dict.fromkeys(
+    ["false", "fail", "failed"], False
+)
 
 
 def _parse_moment(text: object) -> object:
@@ -29,11 +32,7 @@ def _parse_moment(text: object) -> object:
     return text
 
 
-Moment = Annotated[
-    datetime,
-    BeforeValidator(_parse_moment),
-    AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC)),
-]
+When = Annotated[datetime, BeforeValidator(_parse_moment), InUtc]
 
 
 class ScoreTest(Frozen):
@@ -50,8 +49,8 @@ def _parse_score_test(text: object) -> object:
     if match is None:
         raise ValueError(f"cannot read {text!r}; write it like reply_gap>1500 or dead_air=error")
     name, operator, word = match[1], cast(Operator, match[2]), match[3]
-    if word.lower() in get_args(Status) and operator == "=":
-        return ScoreTest(scorer=name, status=cast(Status, word.lower()))
+    if word.lower() in get_args(Status) and operator in {"=", "!="}:
+        return ScoreTest(scorer=name, operator=operator, status=cast(Status, word.lower()))
     if re.fullmatch(r"-?\d*\.?\d+", word):
         return ScoreTest(scorer=name, operator=operator, value=float(word))
     if operator not in {"=", "!="}:
@@ -63,8 +62,8 @@ class Selection(Frozen):
     """Calls that meet every condition given. With none, it is all calls."""
 
     ids: tuple[str, ...] | None = None
-    since: Moment | None = None
-    until: Moment | None = None
+    since: When | None = None
+    until: When | None = None
     """Not included. A call with no start time matches neither bound."""
     agent: str | None = None
     agent_version: str | None = None
@@ -76,3 +75,11 @@ class Selection(Frozen):
     """Such as `"reply_gap>1500"`, `"recording_ok=false"` or `"dead_air=error"`."""
     words: str | None = None
     """A phrase in any of the call's transcripts. Case and punctuation do not count."""
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, **conditions):
+            try:
+                super().__init__(**conditions)
+            except ValidationError as error:
+                raise InputError(explain(error)) from None

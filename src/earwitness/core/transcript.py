@@ -25,7 +25,7 @@ class Utterance(Frozen):
     end_ms: int | None = None
     words: tuple[Word, ...] = ()
     audible: bool | None = None
-    """Whether the recording has speech under it. `None` if that could not be checked."""
+    """Whether it can be heard in the recording. `None` if that could not be checked."""
 
     @property
     def span(self) -> Span | None:
@@ -49,6 +49,10 @@ class Transcript(Frozen):
     language: str | None = None
     offset_ms: int = 0
     """How far the supplied times were moved to fit the audio."""
+    swapped: bool = False
+    """Whether each party's turns fit the other's channel."""
+    disputed: tuple[int, ...] = ()
+    """The agent's turns in whose place we heard other words."""
     omitted: tuple[tuple[Speaker, Span], ...] = ()
     """Audible speech that it has no words for. It cannot show that something was not said."""
 

@@ -1,7 +1,7 @@
 """Our own JSON for a call, with its conversation as `utterances` or as `messages`."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -17,7 +17,7 @@ from pydantic import (
 from earwitness.core.arrival import Arrival
 from earwitness.core.call import EndedBy, Origin, Record, SimulatedCaller
 from earwitness.core.errors import InputError
-from earwitness.core.frozen import Frozen, explain
+from earwitness.core.frozen import Frozen, InUtc, Lower, explain
 from earwitness.core.listening import PARTIES, Party, Side, Speaker
 from earwitness.importers.dialogue import Dialogue, speaker_named
 from earwitness.importers.messages import read_messages
@@ -27,27 +27,19 @@ SOURCE = "file"
 MAX_UTTERANCES = 100_000
 
 
-def _lower(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 def _moment(value: object) -> object:
-    if isinstance(value, str) and not re.match(r"\d{4}-\d\d-\d\d|\d{9,}", value.strip()):
+    """A date, or a Unix time in seconds or milliseconds. `20270102` would pass for one in 1970."""
+    text = str(value).strip()
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d.*|1\d{9}(\d{3})?(\.\d+)?", text):
         raise ValueError(f"cannot be sure what {value!r} means; write it like 2027-01-31T09:30:00Z")
-    return value.strip() if isinstance(value, str) else value
+    return text
 
 
 def _whole(value: object) -> object:
     return round(value) if isinstance(value, float) and abs(value) < 2**53 else value
 
 
-Lower = BeforeValidator(_lower)
 Ms = Annotated[int, Field(ge=0, le=24 * 3600 * 1000), BeforeValidator(_whole)]
-Moment = Annotated[
-    datetime,
-    BeforeValidator(_moment),
-    AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC)),
-]
 
 
 class _Lenient(Frozen):
@@ -117,7 +109,7 @@ class CallJson(_Lenient):
     agent_version: str | None = None
     caller: str | None = None
     language: Annotated[str, AfterValidator(language_tag)] | None = None
-    started_at: Moment | None = None
+    started_at: Annotated[datetime, BeforeValidator(_moment), InUtc] | None = None
     duration_ms: Ms | None = None
     ended_by: Annotated[EndedBy, Lower] | None = None
     ended_reason: str | None = None
@@ -146,12 +138,27 @@ def calls_in(value: object) -> list[dict[str, Any]]:
 
 
 def _is_call(value: dict[str, Any]) -> bool:
+    """Other formats use these keys too, for things of another shape."""
     keys = {key.strip().lower(): item for key, item in value.items()}
+    audio = keys.get("audio")
     return (
         "caller_channel" in keys
-        or isinstance(keys.get("audio"), str | dict)
-        or bool(keys.keys() & {"utterances", "messages"})
+        or isinstance(audio, str)
+        or (isinstance(audio, dict) and bool(audio.keys() & set(PARTIES)))
+        or ("utterances" in keys and _holds(keys["utterances"], {"text"}))
+        or ("messages" in keys and _holds(keys["messages"], {"content", "tool_calls"}))
     )
+
+
+def _holds(items: object, keys: set[str]) -> bool:
+    """Whether it is empty, or at least half of its items have one of these keys."""
+    if not isinstance(items, list):
+        return False
+    fitting = sum(
+        isinstance(item, dict) and any(key.strip().lower() in keys for key in item)
+        for item in items[:20]
+    )
+    return 2 * fitting >= len(items[:20])
 
 
 def read_call(value: dict[str, Any], path: Path, place: str, fallback_id: str) -> Arrival:
@@ -246,7 +253,7 @@ def _audio(named: str | dict[Party, str] | None, folder: Path) -> tuple[Path, ..
     )
     for name in names:
         # A record from elsewhere must not pull this machine's other files into a report.
-        if "://" in name or Path(name).is_absolute() or ".." in Path(name).parts:
+        if "://" in name or not (folder / name).resolve().is_relative_to(folder.resolve()):
             raise ValueError(
                 f"audio: {name!r} must be a relative path inside the JSON file's folder"
             )

@@ -1,5 +1,6 @@
 """Group the files that a user names into calls."""
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from earwitness.audio import formats
 from earwitness.audio.pairing import Take, files_under, takes
 from earwitness.core.arrival import Arrival
+from earwitness.core.digest import digest
 from earwitness.core.errors import InputError
 from earwitness.importers.call_json import SOURCE, calls_in, read_call
 from earwitness.tables import json_rows
@@ -14,7 +16,7 @@ from earwitness.tables import json_rows
 
 @dataclass(frozen=True)
 class Skipped:
-    """A JSON file that was not named, and is in no format of ours."""
+    """JSON in no format of ours that was not asked for, or a second format of a recording."""
 
     path: Path
 
@@ -36,7 +38,7 @@ def find_calls(paths: Iterable[Path]) -> Iterator[Found]:
 
     described: set[Path] = set()
     for path, named in documents.items():
-        beside = folders.audio_beside(path)
+        beside = folders.best(path.parent / path.stem) if path.suffix.lower() == ".json" else ()
         # A shell's `*` names a recording's foreign JSON too, and that is no reason to fail.
         for found in _read(path, named and not beside, beside):
             if isinstance(found, Arrival):
@@ -46,8 +48,39 @@ def find_calls(paths: Iterable[Path]) -> Iterator[Found]:
                 described.update(file.absolute() for file in beside)
             yield found
     for take in recordings:
-        if not described.issuperset(file.absolute() for file in take.files):
-            yield Arrival(str(take.files[0]), SOURCE, take.stem.name, True, audio=take.files)
+        if described.issuperset(file.absolute() for file in take.files):
+            continue
+        best = folders.best(take.stem)
+        if (
+            take.files != best
+            and best
+            and best[0] in files
+            and _same_length(take.files[0], best[0])
+        ):
+            yield from map(Skipped, take.files)
+        else:
+            place, name = str(take.files[0]), _text(take.stem.name)
+            yield Arrival(
+                place, SOURCE, name, True, audio=take.files, location=_location(take.stem)
+            )
+
+
+def _text(name: str) -> str:
+    """A file's name may hold bytes that are no text."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _location(stem: Path) -> str:
+    return digest(_text(str(stem.resolve())))
+
+
+def _same_length(*paths: Path) -> bool:
+    try:
+        with formats.open_audio(paths[0]) as one, formats.open_audio(paths[1]) as other:
+            a, b = (sum(map(len, each.blocks)) / each.rate_hz for each in (one, other))
+    except InputError:
+        return False
+    return abs(a - b) < 0.5
 
 
 class _Folders:
@@ -71,15 +104,10 @@ class _Folders:
     def sidecar(self, take: Take) -> Path | None:
         return self._list(take.stem.parent)[1].get(take.stem.name)
 
-    def audio_beside(self, document: Path) -> tuple[Path, ...]:
+    def best(self, stem: Path) -> tuple[Path, ...]:
         """If a call was saved in two formats, the lossless one is taken."""
-        found = (
-            self._list(document.parent)[0].get(document.stem, [])
-            if document.suffix.lower() == ".json"
-            else []
-        )
         best = min(
-            found,
+            self._list(stem.parent)[0].get(stem.name, []),
             key=lambda take: take.files[0].suffix.lower() not in {".wav", ".flac"},
             default=None,
         )
@@ -87,7 +115,7 @@ class _Folders:
 
 
 def _read(path: Path, required: bool, beside: tuple[Path, ...]) -> Iterator[Found]:
-    any_call, foreign = False, []
+    any_call, foreign, location = False, [], _location(path.parent / path.stem)
     for row in json_rows.read_json(path):
         if isinstance(row, InputError):
             any_call = True
@@ -99,17 +127,21 @@ def _read(path: Path, required: bool, beside: tuple[Path, ...]) -> Iterator[Foun
         for number, value in enumerate(values, 1):
             any_call, alone = True, len(values) == 1
             name = ":".join(
-                str(part) for part in (path.stem, row.line, not alone and number) if part
+                str(part) for part in (_text(path.stem), row.line, not alone and number) if part
             )
             try:
                 arrival = read_call(
                     value, path, place if alone else f"{place}, call {number}", name
                 )
-                yield replace(arrival, audio=arrival.audio or beside) if alone else arrival
+                audio = arrival.audio or (beside if alone else ())
+                yield replace(arrival, audio=audio, location=location)
             except InputError as error:
                 yield error
     if not (any_call or required):
         yield Skipped(path)
         return
     for place in foreign if any_call else [str(path)]:
-        yield InputError(f"{place}: no call here; a call has `utterances`, `messages` or `audio`")
+        yield InputError(
+            f"{place}: no call here; a call has `utterances` with `text`, `messages` with "
+            "`content`, or `audio`"
+        )

@@ -15,19 +15,23 @@ from earwitness.core.transcript import Word
 from earwitness.net.retry import TIMEOUT_S, PassingError, is_passing, with_retries
 
 
+def _host(base_url: str) -> str | None:
+    """None if the address is malformed, or has a part that could hold a secret."""
+    try:
+        address = urlsplit(base_url)
+        plain = address.scheme in {"http", "https"} and address.hostname and address.port != 0
+    except ValueError:
+        return None
+    return address.netloc if plain and "@" not in address.netloc and not address.query else None
+
+
 class Endpoint:
     def __init__(
         self, base_url: str, model: str, api_key_env: str | None, word_times: bool
     ) -> None:
         import openai
 
-        address = urlsplit(base_url)
-        if (
-            address.scheme not in {"http", "https"}
-            or not address.hostname
-            or address.username
-            or address.query
-        ):
+        if not (host := _host(base_url)):
             raise InputError(
                 "transcriber.base_url must be like https://host/v1, with any key in api_key_env"
             )
@@ -47,7 +51,7 @@ class Endpoint:
         )
         self._model, self._down = model, ""
         self.word_times = word_times
-        self.name = f"{model} at {address.netloc}"
+        self.name = f"{model} at {host}"
 
     def transcribe(self, samples: NDArray[np.float32], language: str | None) -> Recognised:
         if self._down:

@@ -1,7 +1,9 @@
 """Values and estimates as people read them."""
 
+import json
+
 from earwitness.core.score import Score, Value
-from earwitness.core.scorer import Unit
+from earwitness.core.units import Unit, amount
 from earwitness.stats.intervals import Estimate
 from earwitness.stats.summary import Summary
 
@@ -17,16 +19,7 @@ STATUSES = {
 def quantity(value: Value, unit: Unit) -> str:
     if isinstance(value, bool):
         return "pass" if value else "fail"
-    if isinstance(value, str):
-        return value
-    if unit == "ms":
-        return f"{value / 1000:.2f} s"
-    if unit == "share":
-        # A rare event must not round to never, nor a rare miss to always.
-        return f"{value:.0%}" if value in {0, 1} or 0.01 <= value <= 0.99 else f"{value:.2%}"
-    if unit == "wpm":
-        return f"{value:.0f} wpm"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return value if isinstance(value, str) else amount(value, unit)
 
 
 def score_text(score: Score, unit: Unit) -> str:
@@ -42,10 +35,6 @@ def interval(estimate: Estimate, unit: Unit) -> str:
     return f"{low} to {high}" if high else f"{low} or more"
 
 
-def plural(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def statuses(summary: Summary) -> str:
     return ", ".join(
         f"{count:,} {STATUSES[status]}" for status, count in summary.counts.items() if count
@@ -54,3 +43,10 @@ def statuses(summary: Summary) -> str:
 
 def title(name: str) -> str:
     return name.replace("_", " ").capitalize()
+
+
+def data(value: object) -> str:
+    """A tool's arguments or result."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False)

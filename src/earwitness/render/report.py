@@ -11,9 +11,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from earwitness.core.call import Call
 from earwitness.core.score import Score
-from earwitness.core.scorer import Unit
 from earwitness.core.timeline import Span, clock, seconds
 from earwitness.core.transcript import Transcript
+from earwitness.core.units import Unit, plural
 from earwitness.render import charts, numbers
 from earwitness.render.moments import Moment
 from earwitness.stats.intervals import calls_to_bound
@@ -74,7 +74,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"clock": clock, "seconds": seconds}
-    environment.globals |= {"n": numbers, "charts": charts}
+    environment.globals |= {"n": numbers, "charts": charts, "plural": plural}
     return environment
 
 

@@ -10,8 +10,9 @@ from earwitness.core.listening import Overlap
 from earwitness.core.score import Finding, Observation, Score
 from earwitness.core.scorer import scorer
 from earwitness.core.timeline import Span, seconds
-from earwitness.scorers.recording import TIMED, listening, timed
-from earwitness.scorers.spoken import Spoken, counted, having_read
+from earwitness.core.units import plural
+from earwitness.scorers.faults import TIMED, listening, timed
+from earwitness.scorers.spoken import Spoken, having_read
 from earwitness.text.language import lexicon_for
 
 Kind = Literal["interruption", "backchannel", "unclassified"]
@@ -51,18 +52,17 @@ def _of(call: Call, by: str, *kinds: Kind) -> list[Overlap]:
     return [each.overlap for each in classify(call) if each.overlap.by == by and each.kind in kinds]
 
 
+def _has_words(call: Call) -> bool:
+    return call.said is not None and call.said.kind != "supplied" and lexicon_for(call) is not None
+
+
 def _count_callers(call: Call, kind: Kind) -> Score:
-    """A zero would be a guess if some of the caller's overlaps could not be told."""
     found, untold = _of(call, "caller", kind), _of(call, "caller", "unclassified")
-    if untold and not found:
-        return Score.not_applicable(
-            "there are no words by which to tell the caller's short overlaps"
-        )
-    reason = counted(found, kind) + (f", and {len(untold)} unclassified" if untold else "")
+    reason = plural(len(found), kind) + (f", and {len(untold)} unclassified" if untold else "")
     return having_read(call, Score.of(len(found), reason, at=[each.span for each in found]))
 
 
-@scorer(needs=TIMED, unit="count")
+@scorer(needs=TIMED, unit="count", better="lower")
 @timed
 def talk_over(call: Call) -> Score:
     """The agent started speaking while the caller still was. A "mm-hm" does not count."""
@@ -75,21 +75,23 @@ def talk_over(call: Call) -> Score:
         for overlap in _of(call, "agent", "interruption", "unclassified")
     ]
     reason = (
-        f"the agent came in over the caller {counted(findings, 'time')}"
+        f"the agent came in over the caller {plural(len(findings), 'time')}"
         if findings
         else "the agent waited its turn"
     )
     return having_read(call, Score.of(len(findings), reason, findings=findings))
 
 
-@scorer(needs=TIMED, unit="count")
+@scorer(needs=TIMED, unit="count", better=None)
 @timed
 def barge_ins(call: Call) -> Score:
     """The caller interrupted the agent."""
+    if not _has_words(call) and _of(call, "caller", "unclassified"):
+        return Score.not_applicable("there are no words by which to tell short overlaps")
     return _count_callers(call, "interruption")
 
 
-@scorer(needs=TIMED, unit="ms")
+@scorer(needs=TIMED, unit="ms", better="lower")
 @timed
 def time_to_yield(call: Call, *, slow_ms: PositiveInt = 1000) -> Score:
     """From the start of the caller's interruption until the agent fell silent."""
@@ -102,7 +104,7 @@ def time_to_yield(call: Call, *, slow_ms: PositiveInt = 1000) -> Score:
     lengths = [wait.duration_ms for wait in waits]
     score = Score.of(
         round(median(lengths)),
-        f"median of {counted(waits, 'interruption')}; the slowest took {seconds(max(lengths))}",
+        f"median of {plural(len(waits), 'interruption')}; the slowest took {seconds(max(lengths))}",
         at=waits,
         observations=[Observation(value=wait.duration_ms, span=wait) for wait in waits],
         findings=[
@@ -118,16 +120,18 @@ def time_to_yield(call: Call, *, slow_ms: PositiveInt = 1000) -> Score:
     return having_read(call, score)
 
 
-@scorer(needs=TIMED, unit="count")
+@scorer(needs=TIMED, unit="count", better=None)
 @timed
 def backchannels(call: Call) -> Score:
     """The caller only showed that they were listening, with a "mm-hm" or a "right"."""
+    if not _has_words(call):
+        return Score.not_applicable("they are told by their words, in English or Spanish")
     return _count_callers(call, "backchannel")
 
 
-@scorer(needs=TIMED, unit="count")
+@scorer(needs=TIMED, unit="count", better=None)
 @timed
 def unclassified_overlaps(call: Call) -> Score:
     """The caller's short overlaps with no words to go by: backchannels or interruptions."""
     found = [each.span for each in _of(call, "caller", "unclassified")]
-    return having_read(call, Score.of(len(found), counted(found, "short overlap"), at=found))
+    return having_read(call, Score.of(len(found), plural(len(found), "short overlap"), at=found))

@@ -5,7 +5,7 @@ from earwitness.core.listening import HOLD_MS
 from earwitness.core.score import Score
 from earwitness.core.scorer import scorer
 from earwitness.core.timeline import merge, seconds, total_ms, touching
-from earwitness.scorers.recording import TIMED, listening, timed
+from earwitness.scorers.faults import TIMED, listening, timed
 from earwitness.scorers.spoken import having_read
 from earwitness.text.language import lexicon_for
 from earwitness.text.words import spoken_length
@@ -13,7 +13,7 @@ from earwitness.text.words import spoken_length
 _ENOUGH_MS = 3000
 
 
-@scorer(needs=TIMED, unit="share")
+@scorer(needs=TIMED, unit="share", better=None)
 @timed
 def talk_ratio(call: Call) -> Score:
     """The agent's share of the time spent speaking."""
@@ -24,7 +24,7 @@ def talk_ratio(call: Call) -> Score:
     )
 
 
-@scorer(needs=TIMED | {"heard"}, unit="wpm")
+@scorer(needs=TIMED | {"heard"}, unit="wpm", better=None)
 @timed
 def speaking_rate(call: Call) -> Score:
     """The agent's words a minute while it speaks.

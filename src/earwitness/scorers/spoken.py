@@ -1,7 +1,6 @@
-"""The words in a stretch of one party's speech, and how a score reports what it found."""
+"""The words in a stretch of one party's speech."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
 from itertools import accumulate
 
 from earwitness.core.call import Call
@@ -52,7 +51,3 @@ class Spoken:
 
 def having_read(call: Call, score: Score) -> Score:
     return score.model_copy(update={"transcript": call.said.label}) if call.said else score
-
-
-def counted(items: Sequence[object], one: str, many: str | None = None) -> str:
-    return f"{len(items) or 'no'} {one if len(items) == 1 else many or one + 's'}"

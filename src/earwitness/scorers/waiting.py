@@ -9,15 +9,17 @@ from earwitness.core.listening import HOLD_MS, Lane
 from earwitness.core.score import Finding, Observation, Score
 from earwitness.core.scorer import scorer
 from earwitness.core.timeline import Span, gaps, merge, seconds, touching
-from earwitness.scorers.recording import TIMED, listening, timed
-from earwitness.scorers.spoken import Spoken, counted, having_read
+from earwitness.core.units import plural
+from earwitness.scorers.faults import TIMED, listening, timed
+from earwitness.scorers.spoken import Spoken, having_read
 from earwitness.text.language import lexicon_for
 
 _CALLER_OPENS_MS = 2000
 _LAST_WORD_MS = 1000
+_STRANDED_MS = 10_000
 
 
-@scorer(needs=TIMED, unit="ms")
+@scorer(needs=TIMED, unit="ms", better="lower")
 @timed
 def reply_gap(call: Call, *, slow_ms: PositiveInt = 2000) -> Score:
     """From the end of the caller's speech to the agent's first audible speech."""
@@ -35,7 +37,7 @@ def reply_gap(call: Call, *, slow_ms: PositiveInt = 2000) -> Score:
     lengths = [wait.duration_ms for wait in waits]
     return Score.of(
         round(median(lengths)),
-        f"median of {counted(waits, 'reply', 'replies')}; "
+        f"median of {plural(len(waits), 'reply', 'replies')}; "
         f"the slowest took {seconds(max(lengths))}{doubted}",
         at=waits,
         observations=[Observation(value=wait.duration_ms, span=wait) for wait in waits],
@@ -51,7 +53,7 @@ def reply_gap(call: Call, *, slow_ms: PositiveInt = 2000) -> Score:
     )
 
 
-@scorer(needs=TIMED, unit="ms")
+@scorer(needs=TIMED, unit="ms", better="lower")
 @timed
 def time_to_greeting(call: Call, *, slow_ms: PositiveInt = 3000) -> Score:
     """From the start of the recording, or the end of any ringing, to the agent's first speech."""
@@ -105,7 +107,7 @@ def _takes_leave(call: Call, last_words: Span) -> bool:
     return lexicon.is_farewell(text) if text and lexicon else last_words.duration_ms < _LAST_WORD_MS
 
 
-@scorer(needs=TIMED, unit="count")
+@scorer(needs=TIMED, unit="count", better="lower")
 @timed
 def unanswered_turns(call: Call, *, wait_ms: PositiveInt = 4000) -> Score:
     """The caller spoke and waited, and then spoke again or the call ended, with no reply."""
@@ -127,34 +129,50 @@ def unanswered_turns(call: Call, *, wait_ms: PositiveInt = 4000) -> Score:
     if not agent.speech and not findings:
         findings = [Finding(span=caller.speech[0], note="The agent never spoke", severity=3)]
     return having_read(
-        call, Score.of(len(findings), counted(findings, "unanswered turn"), findings=findings)
+        call, Score.of(len(findings), plural(len(findings), "unanswered turn"), findings=findings)
     )
 
 
-@scorer(needs=TIMED, unit="count")
+def _agent_owes(call: Call, silence: Span, agent_said: Spoken) -> bool | None:
+    """Whether the silence was the agent's to fill. None if that cannot be told."""
+    heard = listening(call)
+    caller, agent = heard.lanes["caller"], heard.lanes["agent"]
+    ends_call = silence.end_ms == heard.duration_ms
+    if asked := _just_before(caller, silence):
+        return not (ends_call and _takes_leave(call, asked))
+    said, lexicon = (
+        agent_said.ending_with(_just_before(agent, silence) or silence),
+        lexicon_for(call),
+    )
+    if said.rstrip().endswith("?"):
+        return False
+    if said and lexicon and lexicon.asks_to_wait(said):
+        return True
+    if touching(agent.speech, Span(silence.end_ms, silence.end_ms + 1)):
+        return True if said else None
+    over = ends_call and lexicon is not None and lexicon.is_farewell(said)
+    return None if silence.duration_ms >= _STRANDED_MS and not over else False
+
+
+@scorer(needs=TIMED, unit="count", better="lower")
 @timed
 def dead_air(call: Call, *, silence_ms: PositiveInt = 4000) -> Score:
     """Silences that were the agent's to fill, and not hold music or the caller's thinking."""
     heard = listening(call)
     caller, agent = heard.lanes["caller"], heard.lanes["agent"]
     agent_said, sounds = Spoken(call, "agent"), merge(caller.tones + caller.doubtful + agent.tones)
-    findings = []
+    owed: list[Finding] = []
+    untold: list[Finding] = []
     for silence in _silences(call, silence_ms):
-        if asked := _just_before(caller, silence):
-            owed = silence.end_ms < heard.duration_ms or not _takes_leave(call, asked)
-        else:
-            # The agent spoke last, and spoke next. It left a hole, unless it had asked something.
-            resumed = touching(agent.speech, Span(silence.end_ms, silence.end_ms + 1))
-            said = agent_said.ending_with(_just_before(agent, silence) or silence)
-            owed = bool(resumed) and not said.rstrip().endswith("?")
-        findings += [
-            Finding(
-                span=span,
-                note=f"{seconds(span.duration_ms)} of dead air",
-                severity=span.duration_ms / silence_ms,
-            )
-            for span in gaps(sounds, silence)
-            if owed and span.duration_ms >= silence_ms
-        ]
-    reason = f"{counted(findings, 'silence')} of {seconds(silence_ms)} or more"
-    return having_read(call, Score.of(len(findings), reason, findings=findings))
+        owes = _agent_owes(call, silence, agent_said)
+        for span in gaps(sounds, silence):
+            length, severity = seconds(span.duration_ms), span.duration_ms / silence_ms
+            if severity >= 1 and owes:
+                owed.append(Finding(span=span, note=f"{length} of dead air", severity=severity))
+            elif severity >= 1 and owes is None:
+                note = f"{length} of silence after the agent spoke"
+                untold.append(Finding(span=span, note=note, severity=min(1, severity / 2)))
+    reason = f"the agent left {plural(len(owed), 'silence')} of {seconds(silence_ms)} or more"
+    if untold:
+        reason += f"; whose turn it was cannot be told in {len(untold)} more"
+    return having_read(call, Score.of(len(owed), reason, findings=owed + untold))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from earwitness.core.score import Score, Status
-from earwitness.core.scorer import Unit
+from earwitness.core.units import Unit
 from earwitness.stats.intervals import Estimate, percentile, rate
 
 PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}

@@ -1,17 +1,19 @@
 """Decide whether an arriving record is a new call, a known one, or more of a known one."""
 
 import secrets
+from collections.abc import Iterable
 from typing import Literal
 
 import sqlalchemy as sa
 from rapidfuzz.distance import LCSseq
 
 from earwitness.core.arrival import Arrival
-from earwitness.core.call import Call, Record
+from earwitness.core.call import Call, Record, ToolCall
 from earwitness.core.digest import digest
 from earwitness.core.errors import InputError
+from earwitness.core.transcript import Utterance
 from earwitness.store.calls import append_fact, index_terms, load, reindex
-from earwitness.store.schema import blobs, calls, scores
+from earwitness.store.schema import blobs, calls, facts, scores
 from earwitness.store.selecting import call_columns
 from earwitness.text.words import words
 
@@ -25,12 +27,17 @@ _USING = (
     .join(blobs)
     .where(blobs.c.sha256 == sa.bindparam("sha256"))
 )
+_CAME_FROM = sa.select(facts.c.id).where(
+    facts.c.call_id == sa.bindparam("id"), facts.c.basis == sa.bindparam("location")
+)
+_TELLING = ("supplied", "tool_calls", "started_at", "caller_key")
+_LABELS = ("agent", "agent_version")
 
 
 def admit(connection: sa.Connection, arrival: Arrival) -> tuple[str, Outcome]:
     record, name = arrival.record, arrival.source_id
     known = None if arrival.named_by_file else _named(connection, arrival, name)
-    if known is not None and _differ(known, record, strictly=False):
+    if known is not None and _differ(known, record):
         raise InputError(
             f"{arrival.place}: the id {name!r} belongs to a different call; change the id, or "
             "import this file with a --source of its own"
@@ -38,9 +45,10 @@ def admit(connection: sa.Connection, arrival: Arrival) -> tuple[str, Outcome]:
     known = known or _with_same_audio(connection, arrival)
     if known is None and arrival.named_by_file:
         known = _named(connection, arrival, name)
-        if known is not None and _differ(known, record, strictly=True):
+        if known is not None and not _same_unnamed(connection, known, arrival):
             # Two folders each have a `call.wav`. Neither may replace the other.
-            name = f"{name}~{digest(_audio(record) or record.supplied)[:8]}"
+            told_by = _audio(record) or [getattr(record, fact) for fact in _TELLING + _LABELS]
+            name = f"{name}~{digest(told_by)[:8]}"
             known = _named(connection, arrival, name)
     if known is None:
         return _insert(connection, arrival, name), "imported"
@@ -70,22 +78,44 @@ def _with_same_audio(connection: sa.Connection, arrival: Arrival) -> Call | None
     return next((each.call for each in candidates if _audio(each.call) == audio), None)
 
 
-def _differ(known: Record, record: Record, *, strictly: bool) -> bool:
-    """Whether two records under one name are of two calls. A file's name proves less than an id."""
+def _same_unnamed(connection: sa.Connection, known: Call, arrival: Arrival) -> bool:
+    """Whether a record with no id is of the call that has its file's name. That proves little."""
+    record = arrival.record
+    if known.recording and record.recording:
+        return _audio(known) == _audio(record)
+    same_file = connection.scalar(_CAME_FROM, {"id": known.id, "location": arrival.location})
+    if not (known.supplied and record.supplied):
+        return bool(same_file)
+    for fact in ("started_at", "caller_key", *(() if same_file else _LABELS)):
+        ours, theirs = getattr(known, fact), getattr(record, fact)
+        if ours and theirs and ours != theirs:
+            return False
+    earlier, later = (
+        [(line.name, line.arguments) if isinstance(line, ToolCall) else line.text for line in lines]
+        for lines in (known.lines(known.supplied), record.lines(record.supplied))
+    )
+    # One file may be written again as its call goes on.
+    return earlier == (later[: len(earlier)] if same_file else later)
+
+
+def _differ(known: Record, record: Record) -> bool:
+    """Whether two records under one id are of two calls."""
     if known.recording and record.recording:
         return _audio(known) != _audio(record)
     if not (known.supplied and record.supplied):
         return False
-    if strictly:
-        earlier, later = (
-            [u.text for u in each.utterances] for each in (known.supplied, record.supplied)
-        )
-        return earlier != later[: len(earlier)]
-    # An agent says much the same in every call, so it is the caller's words that tell.
-    a, b = (
-        [w for u in each.by("caller") for w in words(u.text)]
-        for each in (known.supplied, record.supplied)
-    )
+    both = known.supplied, record.supplied
+    # An agent says much the same in every call, so the caller's words tell, if there are enough.
+    callers = [_words(each.by("caller")) for each in both]
+    a, b = (_words(each.utterances) for each in both)
+    return _unlike(*callers) or (min(map(len, callers)) < 8 and _unlike(a[: len(b)], b[: len(a)]))
+
+
+def _words(utterances: Iterable[Utterance]) -> list[str]:
+    return [word for each in utterances for word in words(each.text)]
+
+
+def _unlike(a: list[str], b: list[str]) -> bool:
     return LCSseq.similarity(a, b) < 0.7 * min(len(a), len(b))
 
 
@@ -97,7 +127,7 @@ def _append(
         call_id,
         "record",
         arrival.source,
-        "",
+        arrival.location,
         record.model_dump_json(exclude_unset=True),
     )
     for sha256 in set(_audio(record)) - set(had):

@@ -1,7 +1,7 @@
 """Stored calls. A call is the sum of its facts, and facts are only ever appended."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
@@ -99,9 +99,9 @@ class Calls:
     def __init__(self, database: Database) -> None:
         self.database = database
 
-    def ids(self, selection: Selection) -> list[str]:
+    def ids(self, selection: Selection, versions: Mapping[str, str]) -> list[str]:
         """Oldest first, and then by name."""
-        query = sa.select(calls.c.id).where(*conditions(selection))
+        query = sa.select(calls.c.id).where(*conditions(selection, versions))
         order = calls.c.started_ms.nulls_last(), calls.c.source_id, calls.c.id
         with self.database.reading() as connection:
             found = list(connection.scalars(query.order_by(*order)))

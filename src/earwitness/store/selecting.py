@@ -2,7 +2,7 @@
 
 import json
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -62,7 +62,9 @@ def term_rows(call: Call) -> list[dict[str, str]]:
     ]
 
 
-def conditions(selection: Selection) -> Iterator[sa.ColumnElement[bool]]:
+def conditions(
+    selection: Selection, versions: Mapping[str, str]
+) -> Iterator[sa.ColumnElement[bool]]:
     """All but `ids`, of which there can be more than one statement holds."""
     if selection.since:
         yield calls.c.started_ms >= _epoch_ms(selection.since)
@@ -79,16 +81,17 @@ def conditions(selection: Selection) -> Iterator[sa.ColumnElement[bool]]:
         yield _has_term("words", terms.c.value.contains(_phrase(selection.words), autoescape=True))
     for test in selection.scores:
         assert isinstance(test, ScoreTest)
-        yield _has_score(test)
+        yield _has_score(test, versions[test.scorer])
 
 
 def _has_term(kind: str, *tests: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
     return sa.exists().where(terms.c.call_id == calls.c.id, terms.c.kind == kind, *tests)
 
 
-def _has_score(test: ScoreTest) -> sa.ColumnElement[bool]:
+def _has_score(test: ScoreTest, version: str) -> sa.ColumnElement[bool]:
+    status = _OPERATORS[test.operator if test.value is None else "="](scores.c.status, test.status)
     found = sa.select(scores.c.call_id).where(
-        scores.c.scorer == test.scorer, scores.c.current, scores.c.status == test.status
+        scores.c.scorer == test.scorer, scores.c.version == version, scores.c.current, status
     )
     if isinstance(test.value, str):
         found = found.where(_OPERATORS[test.operator](scores.c.label, test.value))

@@ -5,6 +5,7 @@ cancelled before they played, and hold words that a recogniser made up in silenc
 """
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from statistics import median
 
 from rapidfuzz.distance import LCSseq
@@ -50,7 +51,7 @@ def _match(supplied: Sequence[Utterance], heard: Iterable[Utterance]) -> list[li
     return found
 
 
-def channels_swapped(supplied: Transcript, heard: Transcript) -> bool:
+def _words_swapped(supplied: Transcript, heard: Transcript) -> bool:
     """Whether the words of each party were heard on the other's channel."""
 
     def shared(pairs: Iterable[tuple[Speaker, Speaker]]) -> int:
@@ -59,6 +60,17 @@ def channels_swapped(supplied: Transcript, heard: Transcript) -> bool:
     straight = shared([("caller", "caller"), ("agent", "agent")])
     crossed = shared([("caller", "agent"), ("agent", "caller")])
     return crossed >= straight + 4 and crossed > 1.5 * straight
+
+
+def _times_swapped(stated: dict[Speaker, Timeline], speech: dict[Speaker, Timeline]) -> bool:
+    """Whether each party's stated times fit the other's channel plainly better than their own."""
+    if "unknown" in speech or min(map(len, stated.values())) < 2:
+        return False
+    crossed: dict[Speaker, Timeline] = {"caller": speech["agent"], "agent": speech["caller"]}
+    straight_ms, crossed_ms = (
+        _fit_ms(stated, lanes, _best_shift(stated, lanes)) for lanes in (speech, crossed)
+    )
+    return crossed_ms > max(1.15 * straight_ms, 0.7 * sum(map(total_ms, stated.values())))
 
 
 def align(supplied: Transcript, listening: Listening, heard: Transcript | None) -> Transcript:
@@ -76,7 +88,12 @@ def align(supplied: Transcript, listening: Listening, heard: Transcript | None) 
         ):
             if placed := _place_by_words(each, found):
                 by_words[index] = placed
-    offset_ms = _offset(supplied, lanes, speech, by_words)
+    stated = {
+        speaker: merge(span for at in indexes[:20] if (span := supplied.utterances[at].span))
+        for speaker, indexes in lanes.items()
+    }
+    offset_ms = _offset(supplied, stated, speech, by_words)
+    all_have_a_lane = sum(map(len, lanes.values())) == len(supplied.utterances)
 
     aligned = list(supplied.utterances)
     omitted: list[tuple[Speaker, Span]] = []
@@ -93,13 +110,30 @@ def align(supplied: Transcript, listening: Listening, heard: Transcript | None) 
         )
         for index, span in spans.items():
             aligned[index] = _moved(aligned[index], span, offset_ms, lane.doubtful)
-        if len(spans) == len(indexes):
+        if all_have_a_lane and len(spans) == len(indexes):
             covered = merge(span.padded(_SLACK_MS) for span in spans.values() if span)
             left = merge(subtract(lane.speech, covered), HOLD_MS)
             omitted += [(speaker, span) for span in left if span.duration_ms >= _OMITTED_MS]
-    update = {"kind": "aligned", "utterances": tuple(aligned), "offset_ms": offset_ms}
+    agents_words = _timed_words(heard.by("agent")) if heard else []
+    disputed = [
+        aligned[index].turn
+        for index in lanes.get("agent", ())
+        if index not in by_words
+        and aligned[index].audible
+        and _disputed(aligned[index], agents_words)
+    ]
     return supplied.model_copy(
-        update=update | {"omitted": tuple(sorted(omitted, key=lambda o: o[1]))}
+        update={
+            "kind": "aligned",
+            "utterances": tuple(
+                each.model_copy(update={"audible": False}) if each.turn in disputed else each
+                for each in aligned
+            ),
+            "offset_ms": offset_ms,
+            "swapped": _words_swapped(supplied, heard) if heard else _times_swapped(stated, speech),
+            "disputed": tuple(disputed),
+            "omitted": tuple(sorted(omitted, key=lambda each: each[1])),
+        }
     )
 
 
@@ -115,7 +149,7 @@ def _place_by_words(utterance: Utterance, found: list[Span]) -> Span | None:
 
 def _offset(
     supplied: Transcript,
-    lanes: dict[Speaker, list[int]],
+    stated: dict[Speaker, Timeline],
     speech: dict[Speaker, Timeline],
     by_words: dict[int, Span],
 ) -> int:
@@ -130,17 +164,18 @@ def _offset(
         offset = round(median(shifts))
         return offset if abs(offset) > _SLACK_MS else 0
 
-    stated = {
-        speaker: merge(span for index in indexes[:20] if (span := utterances[index].span))
-        for speaker, indexes in lanes.items()
-    }
+    return _best_shift(stated, speech)
 
-    def fit(shift: int) -> int:
-        moved = {
-            speaker: [span.shifted(shift) for span in spans] for speaker, spans in stated.items()
-        }
-        return sum(total_ms(intersect(moved[speaker], speech[speaker])) for speaker in stated)
 
+def _fit_ms(stated: dict[Speaker, Timeline], speech: dict[Speaker, Timeline], shift: int) -> int:
+    return sum(
+        total_ms(intersect([span.shifted(shift) for span in spans], speech[speaker]))
+        for speaker, spans in stated.items()
+    )
+
+
+def _best_shift(stated: dict[Speaker, Timeline], speech: dict[Speaker, Timeline]) -> int:
+    fit = partial(_fit_ms, stated, speech)
     candidates = {
         round(real.start_ms - span.start_ms, -2)
         for speaker, spans in stated.items()
@@ -149,6 +184,16 @@ def _offset(
     }
     best = max(sorted(candidates, key=abs), key=fit, default=0)
     return best if abs(best) > _SLACK_MS and fit(best) > 1.1 * fit(0) else 0
+
+
+def _disputed(utterance: Utterance, heard: list[tuple[str, Span]]) -> bool:
+    """Whether we heard a sentence of other words in its place. Numbers are spelt too many ways."""
+    span, written = utterance.span, words(utterance.text)
+    ours = [token for token, at in heard if span and at.shared_ms(span)]
+    comparable = min(len(ours), len(written)) >= 5 and not any(
+        map(str.isdigit, "".join(ours + written))
+    )
+    return comparable and len(set(written) & set(ours)) < 0.3 * len(set(written))
 
 
 def _place(
@@ -207,7 +252,7 @@ def _moved(
     if span is None and (stated := _stated_span(utterance, offset_ms)):
         span = stated
         audible = None if touching(doubtful, stated.padded(_SLACK_MS)) else False
-    start_ms, end_ms = (span.start_ms, span.end_ms) if span else (None, None)
+    start_ms, end_ms = (max(0, span.start_ms), max(0, span.end_ms)) if span else (None, None)
     return utterance.model_copy(
         update={"start_ms": start_ms, "end_ms": end_ms, "words": (), "audible": audible}
     )

@@ -11,6 +11,8 @@ from earwitness.text.words import words
 
 _FOLDER = Path(__file__).with_name("languages")
 PHRASES = {path.stem: json.loads(path.read_bytes()) for path in sorted(_FOLDER.glob("*.json"))}
+REVISION = PHRASES
+"""Part of the version of every scorer that uses this module."""
 
 _ENOUGH_WORDS = 12
 _ENGLISH_SHARE = 0.15
@@ -20,6 +22,7 @@ _ENGLISH_SHARE = 0.15
 class Lexicon:
     backchannel: re.Pattern[str]
     farewell: re.Pattern[str]
+    wait: re.Pattern[str]
 
     def is_backchannel(self, text: str) -> bool:
         """Whether it is nothing but sounds of listening, such as "mm-hm, right"."""
@@ -28,6 +31,11 @@ class Lexicon:
     def is_farewell(self, text: str) -> bool:
         """Whether it ends as a conversation does."""
         return self.farewell.search(" " + _spaced(text)) is not None
+
+    def asks_to_wait(self, text: str) -> bool:
+        """Whether its last sentence promises more, as "let me check that" does."""
+        last = re.split(r"[.!?]\s", text.strip())[-1]
+        return self.wait.search(" " + _spaced(last)) is not None
 
 
 def _spaced(text: str) -> str:
@@ -38,11 +46,12 @@ def _spaced(text: str) -> str:
 def _lexicon(language: str) -> Lexicon | None:
     if language not in PHRASES:
         return None
-    backchannels, farewells = (
-        "|".join(PHRASES[language][kind]) for kind in ("backchannels", "farewells")
+    backchannels, farewells, waits = (
+        "|".join(PHRASES[language][kind]) for kind in ("backchannels", "farewells", "waits")
     )
     # The group is atomic, so a long utterance cannot make the match backtrack.
-    return Lexicon(re.compile(f"(?>(?:{backchannels}) )+"), re.compile(f" (?:{farewells}) $"))
+    patterns = f"(?>(?:{backchannels}) )+", f" (?:{farewells}) $", f" (?:{waits}) "
+    return Lexicon(*map(re.compile, patterns))
 
 
 def lexicon_for(call: Call) -> Lexicon | None:

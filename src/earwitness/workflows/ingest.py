@@ -1,6 +1,7 @@
 """Import calls from files. One bad file is reported, and the rest are done."""
 
 import os
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,7 +20,7 @@ from earwitness.workflows.channels import layout_of
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project
 
-_BATCH = 200
+_BATCH, _BATCH_S = 200, 1.0
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -32,7 +33,7 @@ class Imported:
     duplicates: int = 0
     errors: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
-    """JSON files among the recordings that are in no format of ours."""
+    """JSON files that are in no format of ours, and second formats of a recording."""
     ids: list[str] = field(default_factory=list)
     """Of every call in the files, new or not."""
 
@@ -58,7 +59,7 @@ def import_calls(
     settings = project.settings
     given = _record(agent, agent_version, language, tags)
     defaults = _record(settings.agent, settings.agent_version, settings.language, ())
-    result, batch = Imported(), []
+    result, batch, stored_at = Imported(), [], time.monotonic()
     for count, found in enumerate(
         find_calls(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
     ):
@@ -79,13 +80,15 @@ def import_calls(
             except InputError as error:
                 named = str(error).startswith(found.place)
                 result.errors.append(str(error) if named else f"{found.place}: {error}")
-        if len(batch) == _BATCH:
+        if len(batch) == _BATCH or time.monotonic() > stored_at + _BATCH_S:
             _admit(project, batch, result)
+            stored_at = time.monotonic()
     _admit(project, batch, result)
     result.ids = list(dict.fromkeys(result.ids))
     if not result.ids and not result.errors:
+        foreign = f", and {result.skipped[0]} is in no format of ours" if result.skipped else ""
         raise InputError(
-            "there are no calls there; name recordings, call JSON files, or a folder of them"
+            f"there are no calls there{foreign}; name recordings, call JSON files, or a folder"
         )
     return result
 
@@ -101,7 +104,7 @@ def _record(
         "agent": agent,
         "agent_version": version,
         "stated_language": language,
-        "tags": tags,
+        "tags": [tags] if isinstance(tags, str) and tags else tags,
     }
     return Record(**{name: value for name, value in stated.items() if value})
 

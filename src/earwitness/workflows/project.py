@@ -54,7 +54,8 @@ class Project:
             if isinstance(test, ScoreTest) and test.scorer not in self.scorers:
                 known = ", ".join(self.scorers)
                 raise InputError(f"there is no scorer {test.scorer!r}; choose from {known}")
-        return self.store.calls.ids(selection) if self.has_store else []
+        versions = self.versions if selection.scores else {}
+        return self.store.calls.ids(selection, versions) if self.has_store else []
 
     def audio_paths(self, recording: Recording) -> list[Path]:
         return [self.store.blobs.path(file) for file in recording.files]

@@ -12,8 +12,8 @@ from earwitness.audio import playback
 from earwitness.core.errors import InputError
 from earwitness.core.selection import Selection
 from earwitness.core.timeline import Span, merge
+from earwitness.core.units import plural
 from earwitness.render.moments import Moment, moments
-from earwitness.render.numbers import plural
 from earwitness.render.report import Clip, Entry, report_html
 from earwitness.stats.summary import Group
 from earwitness.workflows.browse import calls, require_calls

@@ -10,8 +10,9 @@ from earwitness.audio import formats
 from earwitness.audio.listener import listen
 from earwitness.audio.pairing import files_under, takes
 from earwitness.core.errors import InputError
-from earwitness.core.listening import PARTIES, Fault, Overlap, Party, Reply, Side
+from earwitness.core.listening import PARTIES, Fault, Overlap, Party, Reply, Side, exclusion
 from earwitness.core.timeline import Timeline
+from earwitness.core.units import plural
 from earwitness.workflows.channels import layout_of
 
 if TYPE_CHECKING:
@@ -43,16 +44,14 @@ def timing(
     """
     files = [Path(each) for each in (file, agent_file) if each is not None]
     heard, name = listen(files, layout_of(files, caller)), os.fspath(file)
-    if fatal := [fault.reason for fault in heard.faults if fault.excludes]:
-        return Timing(
-            name, "error", f"recording fault: {fatal[0]}", heard.duration_ms, faults=heard.faults
-        )
+    if reason := exclusion(heard.faults):
+        return Timing(name, "error", reason, heard.duration_ms, faults=heard.faults)
     if heard.untimeable:
         return Timing(
             name, "not_applicable", heard.untimeable, heard.duration_ms, faults=heard.faults
         )
     speech = {party: heard.lanes[party].speech for party in PARTIES}
-    notes = [f"{len(heard.replies)} {'reply' if len(heard.replies) == 1 else 'replies'} measured"]
+    notes = [f"{plural(len(heard.replies), 'reply', 'replies')} measured"]
     notes += [f"the {party} never speaks" for party in PARTIES if not speech[party]]
     if heard.unmeasured:
         notes.append(

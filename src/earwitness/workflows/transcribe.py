@@ -24,7 +24,6 @@ SEAM_MS = 200
 _LONGEST_MS = WINDOW_MS - 2000
 _SAME_UTTERANCE_MS = 1500
 _STRAY_MS = 400
-_OMITTED_MS = 1000
 _PER_MS = RATE_HZ // 1000
 
 
@@ -67,7 +66,7 @@ def transcribe(
         (speaker, span)
         for speaker, lane in listening.lanes.items()
         for span in _stretches(lane.speech)
-        if span.duration_ms >= _OMITTED_MS and (speaker, span) not in words
+        if (speaker, span) not in words
     ]
     return Transcript(
         kind="heard",

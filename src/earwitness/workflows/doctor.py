@@ -1,7 +1,6 @@
-"""Start a project, and check that this machine can do the work."""
+"""Check that this machine can do the work."""
 
 import io
-import json
 import sqlite3
 import sys
 from collections.abc import Callable
@@ -9,46 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from earwitness.config.settings import DEFAULT_MODEL, FILE_NAME, Settings
-from earwitness.core.errors import EarwitnessError, InputError
-from earwitness.core.listening import Side
+from earwitness.config.settings import FILE_NAME
+from earwitness.core.errors import EarwitnessError
+from earwitness.text.language import language_tag
 from earwitness.workflows.project import Project, cores
-
-SCHEMA_NAME = "earwitness.schema.json"
-
-_TEMPLATE = """\
-# yaml-language-server: $schema={schema}
-# Every setting is optional.
-
-# The caller's channel in stereo recordings. Platforms differ, so it is never guessed.
-{caller}
-
-# For calls whose own record does not say.
-# language: en
-# agent: front-desk
-
-# Whisper runs on this machine. Timing works with `transcriber: off` too.
-transcriber:
-  model: {model}
-
-# scorers:
-#   reply_gap: {{slow_ms: 2000}}
-#   talk_ratio: off
-#   my_check: {{use: "my_scorers:my_check"}}
-"""
-
-
-def init(folder: Path, caller: Side | None = None) -> Path:
-    """Write commented settings, and their schema for editors."""
-    path = folder / FILE_NAME
-    if path.exists():
-        raise InputError(f"{path}: it already exists; edit it, or delete it to start again")
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / SCHEMA_NAME).write_text(json.dumps(Settings.model_json_schema(), indent=2) + "\n")
-    line = f"caller: {caller}" if caller else "# caller: left"
-    path.write_text(_TEMPLATE.format(schema=SCHEMA_NAME, caller=line, model=DEFAULT_MODEL))
-    return path
-
 
 Outcome = tuple[Literal["ok", "note", "fail"], str]
 
@@ -75,7 +38,7 @@ def doctor(folder: Path, *, download: bool = False) -> list[Check]:
 def _attempt(check: Callable[[], Outcome]) -> Outcome:
     try:
         return check()
-    except EarwitnessError as error:
+    except (EarwitnessError, ValueError) as error:
         return "fail", str(error)
     except Exception as error:
         return "fail", f"{type(error).__name__}: {error}"
@@ -108,6 +71,7 @@ def _settings(project: Project) -> Outcome:
     where = (
         FILE_NAME if (project.folder / FILE_NAME).exists() else f"no {FILE_NAME}, so the defaults"
     )
+    language_tag(project.settings.language or "en")
     if project.settings.caller is None:
         return "note", f"{where}: {len(project.scorers)} scorers; stereo files will need --caller"
     return (

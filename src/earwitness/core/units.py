@@ -1,0 +1,36 @@
+"""Units, and amounts as people read them."""
+
+from typing import Literal
+
+Unit = Literal["", "ms", "count", "share", "wpm"]
+Direction = Literal["higher", "lower"]
+
+
+def amount(value: float, unit: Unit) -> str:
+    if unit == "ms":
+        return f"{value / 1000:.2f} s"
+    if unit == "share":
+        return f"{_percent(value)}%"
+    if unit == "wpm":
+        return f"{value:.0f} wpm"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def change(value: float, unit: Unit, *, signed: bool = True) -> str:
+    """A difference between two amounts. That between two shares is in points."""
+    size = amount(abs(value), unit)
+    if unit == "share":
+        size = f"{_percent(abs(value))} point{'' if _percent(abs(value)) == '1' else 's'}"
+    elif unit == "ms":
+        size = f"{abs(value):,.0f} ms"
+    return f"{'+' if value > 0 else '-'}{size}" if signed and value else size
+
+
+def _percent(share: float) -> str:
+    # A rare event must not round to never, nor a rare miss to always.
+    decimals = next((d for d in range(1, 6) if round(100 * share, d) not in {0, 100}), 1)
+    return f"{100 * share:.{decimals}f}".removesuffix(".0")
+
+
+def plural(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

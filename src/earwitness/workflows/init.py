@@ -1,0 +1,43 @@
+"""Start a project."""
+
+import json
+from pathlib import Path
+
+from earwitness.config.settings import DEFAULT_MODEL, FILE_NAME, Settings
+from earwitness.core.errors import InputError
+from earwitness.core.listening import Side
+
+SCHEMA_NAME = "earwitness.schema.json"
+
+_TEMPLATE = """\
+# yaml-language-server: $schema={schema}
+# Every setting is optional.
+
+# The caller's channel in stereo recordings. Platforms differ, so it is never guessed.
+{caller}
+
+# For calls whose own record does not say.
+# language: en
+# agent: front-desk
+
+# Whisper runs on this machine. Timing works with `transcriber: off` too.
+transcriber:
+  model: {model}
+
+# scorers:
+#   reply_gap: {{slow_ms: 2000}}
+#   talk_ratio: off
+#   my_check: {{use: "my_scorers:my_check"}}
+"""
+
+
+def init(folder: Path, caller: Side | None = None) -> Path:
+    """Write commented settings, and their schema for editors."""
+    path = folder / FILE_NAME
+    if path.exists():
+        raise InputError(f"{path}: it already exists; edit it, or delete it to start again")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / SCHEMA_NAME).write_text(json.dumps(Settings.model_json_schema(), indent=2) + "\n")
+    line = f"caller: {caller}" if caller else "# caller: left"
+    path.write_text(_TEMPLATE.format(schema=SCHEMA_NAME, caller=line, model=DEFAULT_MODEL))
+    return path
