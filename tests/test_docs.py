@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shlex
 import sys
 from pathlib import Path
 
@@ -20,9 +21,10 @@ def blocks(page, language):
 def test_the_python_page(cli, monkeypatch, capsys):
     cli("demo", "--into", ".")
     monkeypatch.setattr(sys, "path", list(sys.path))
-    timing, workflow, own_scorer = blocks("python.md", "python")
-    exec(timing + workflow, {})
-    assert "slow-lookup median of 4 replies" in capsys.readouterr().out
+    timing, workflow, comparing, own_scorer = blocks("python.md", "python")
+    exec(timing + workflow + comparing, {})
+    printed = capsys.readouterr().out
+    assert "slow-lookup median of 4 replies" in printed and "pass new is better" in printed
 
     Path("my_scorers.py").write_text(own_scorer)
     Path("earwitness.yaml").write_text("transcriber: off\n" + blocks("python.md", "yaml")[0])
@@ -55,3 +57,14 @@ def test_the_command_reference_is_current():
 def test_every_scorer_is_documented():
     page = (ROOT / "docs" / "scorers.md").read_text()
     assert [each.name for each in BUILT_IN if f"| `{each.name}` |" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("page", "table"), [("comparing.md", "runs.csv"), ("judges.md", "labels.csv")]
+)
+def test_the_commands_on_tables_run(cli, page, table):
+    Path(table).write_text(blocks(page, "csv")[0])
+    for line in "".join(blocks(page, "sh")).splitlines():
+        words = shlex.split(line, comments=True)[1:]
+        if table in words or words[0] == "power":
+            assert cli(*words, code=3 if words[0] == "compare" else 0).stdout

@@ -3,7 +3,14 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from earwitness.stats.intervals import calls_to_bound, percentile, rate
+from earwitness.stats import percentiles
+from earwitness.stats.estimate import Sample
+from earwitness.stats.means import rate
+from earwitness.stats.percentiles import calls_to_bound
+
+
+def percentile(by_call, share):
+    return percentiles.percentile(Sample.of(by_call), share)
 
 
 @pytest.mark.parametrize(("successes", "calls"), [(170, 200), (0, 6), (6, 6), (1, 3)])
@@ -34,7 +41,7 @@ def test_many_replies_from_too_few_calls_leave_the_upper_end_open():
 
 def test_a_percentile_is_over_replies_and_not_over_calls():
     estimate = percentile([[1] * 9, [100], []], 0.5)
-    assert (estimate.value, estimate.calls, estimate.observations) == (1, 2, 10)
+    assert (estimate.estimate, estimate.n, estimate.observations) == (1, 2, 10)
 
 
 @pytest.mark.parametrize(("calls", "share"), [(8, 0.5), (30, 0.5), (30, 0.95), (100, 0.95)])

@@ -184,7 +184,8 @@ def test_a_version_follows_an_imported_constant_and_a_languages_phrases(monkeypa
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr(sys, "path", list(sys.path))
     Path("my_seats.py").write_text(
-        "from earwitness import scorer\nfrom my_limits import SEATS\ncheck = scorer()(lambda call: 0)"
+        "from earwitness import scorer\nfrom my_limits import SEATS\n"
+        "check = scorer()(lambda call: 0)"
     )
 
     def versions(seats):

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from earwitness.core.call import Call as Call
     from earwitness.core.errors import EarwitnessError as EarwitnessError
     from earwitness.core.errors import InputError as InputError
+    from earwitness.core.metric import Metric as Metric
     from earwitness.core.score import Finding as Finding
     from earwitness.core.score import Observation as Observation
     from earwitness.core.score import Score as Score
@@ -18,9 +19,16 @@ if TYPE_CHECKING:
     from earwitness.core.timeline import Span as Span
     from earwitness.core.transcriber import Recognised as Recognised
     from earwitness.core.transcript import Word as Word
+    from earwitness.stats.sequential import Looks as Looks
+    from earwitness.workflows.agreement import agreement as agreement
     from earwitness.workflows.browse import calls as calls
     from earwitness.workflows.browse import show as show
+    from earwitness.workflows.compare import compare as compare
+    from earwitness.workflows.compare import report_comparison as report_comparison
     from earwitness.workflows.ingest import import_calls as import_calls
+    from earwitness.workflows.outcome_table import Layout as Layout
+    from earwitness.workflows.power import noise as noise
+    from earwitness.workflows.power import power as power
     from earwitness.workflows.project import Project as Project
     from earwitness.workflows.report import report as report
     from earwitness.workflows.score import score as score
@@ -32,6 +40,9 @@ _HOMES = {
     "EarwitnessError": "core.errors",
     "Finding": "core.score",
     "InputError": "core.errors",
+    "Layout": "workflows.outcome_table",
+    "Looks": "stats.sequential",
+    "Metric": "core.metric",
     "Observation": "core.score",
     "Project": "workflows.project",
     "Recognised": "core.transcriber",
@@ -39,9 +50,14 @@ _HOMES = {
     "Selection": "core.selection",
     "Span": "core.timeline",
     "Word": "core.transcript",
+    "agreement": "workflows.agreement",
     "calls": "workflows.browse",
+    "compare": "workflows.compare",
     "import_calls": "workflows.ingest",
+    "noise": "workflows.power",
+    "power": "workflows.power",
     "report": "workflows.report",
+    "report_comparison": "workflows.compare",
     "score": "workflows.score",
     "scorer": "core.scorer",
     "show": "workflows.browse",

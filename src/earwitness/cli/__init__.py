@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from earwitness.cli import browse, score, start, timing
+from earwitness.cli import agreement, browse, compare, power, score, start, timing
 from earwitness.cli.options import BAD_INPUT, complain
 from earwitness.core.errors import EarwitnessError
 
@@ -19,6 +19,8 @@ SECTIONS = {
         browse.show,
         score.report,
     ],
+    "Tell whether a change is really better": [power.power, compare.compare],
+    "Tell whether a judge can be trusted": [agreement.agreement],
 }
 
 
@@ -27,7 +29,7 @@ class Commands(click.Group):
         for heading, commands in SECTIONS.items():
             with formatter.section(heading):
                 formatter.write_dl(
-                    [(f"{command.name:8}", command.get_short_help_str(70)) for command in commands]
+                    [(f"{command.name:9}", command.get_short_help_str(70)) for command in commands]
                 )
 
     def invoke(self, ctx: click.Context) -> Any:

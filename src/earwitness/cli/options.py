@@ -12,6 +12,7 @@ from earwitness.core.errors import InputError
 
 if TYPE_CHECKING:
     from earwitness.core.selection import Selection
+    from earwitness.workflows.outcome_table import Layout
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -84,6 +85,34 @@ filters = together(
 )
 
 
+class _Number(click.ParamType):  # type: ignore[type-arg]
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, _: object) -> float:
+        from earwitness.core.metric import fraction
+
+        return fraction(value, param.opts[0] if param else "")
+
+
+NUMBER = _Number()
+sheet = click.option("--sheet", metavar="NAME", help="Of a workbook in which several fit.")
+layout = together(
+    click.option("--case-column", metavar="NAME", default="case", help="If it is not 'case'."),
+    click.option("--arm-column", metavar="NAME", default="arm", help="If it is not 'arm'."),
+    click.option("--unpaired", is_flag=True, help="The arms share no case, whatever their ids."),
+    sheet,
+)
+
+
+def chosen_layout(given: dict[str, Any]) -> "Layout":
+    """Takes its options out of those given."""
+    from dataclasses import fields
+
+    from earwitness.workflows.outcome_table import Layout
+
+    return Layout(**{each.name: given.pop(each.name) for each in fields(Layout)})
+
+
 def selection(given: dict[str, Any]) -> "Selection":
     from earwitness.core.selection import Selection
     from earwitness.workflows.browse import resolve
@@ -105,7 +134,8 @@ def printable(text: object) -> str:
 
 
 def emit(value: object) -> None:
-    click.echo(json.dumps(value))
+    """A dataclass is written as its fields."""
+    click.echo(json.dumps(value, default=vars))
 
 
 def complain(message: str) -> None:

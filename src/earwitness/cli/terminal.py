@@ -1,10 +1,13 @@
 """Tables and progress bars. Users' text is printed as text, and never read as markup."""
 
 import os
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from earwitness.cli.options import printable
 from earwitness.core.units import plural
@@ -22,11 +25,27 @@ def say(text: str = "", style: str = "") -> None:
     click.secho(printable(text), bold=style == "bold", dim=style == "dim")
 
 
+def paragraph(text: str, style: str = "") -> None:
+    """Wrapped for a terminal, and one line for a pipe."""
+    if sys.stdout.isatty():
+        width = min(100, shutil.get_terminal_size().columns)
+        text = textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
+    say(text, style)
+
+
 def table(
-    header: Sequence[str], rows: Iterable[Sequence[object]], *, right: Sequence[int] = ()
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    right: Sequence[int] = (),
+    verbatim: Sequence[int] = (),
 ) -> None:
     """Aligned columns. Nothing is cut short or wrapped, so that ids can be copied and piped."""
-    cells = [list(header), *([" ".join(printable(cell).split()) for cell in row] for row in rows)]
+    cells = [
+        [str(c) if at in verbatim else " ".join(printable(c).split()) for at, c in enumerate(row)]
+        for row in [header, *rows]
+    ]
+    cells = [[normalize("NFC", cell) for cell in row] for row in cells]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for number, row in enumerate(cells):
         padded = (
@@ -67,7 +86,7 @@ def print_report(report: "Report") -> None:
             lines = [
                 [
                     label,
-                    numbers.quantity(each.value, summary.unit),
+                    numbers.quantity(each.estimate, summary.unit),
                     numbers.interval(each, summary.unit),
                 ]
                 for label, each in summary.estimates.items()

@@ -128,9 +128,8 @@ class Call(Record):
     @property
     def caller_kind(self) -> str:
         """Calls of different kinds are never pooled."""
-        if self.simulated_caller is None:
-            return self.origin
-        return f"{self.origin}, {self.simulated_caller.mood} caller {self.simulated_caller.digest}"
+        caller = self.simulated_caller
+        return caller_kind(self.origin, caller.mood, caller.digest) if caller else self.origin
 
     @property
     def duration_ms(self) -> int | None:
@@ -138,3 +137,7 @@ class Call(Record):
 
     def last_tool_call(self, name: str) -> ToolCall | None:
         return next((call for call in reversed(self.tool_calls) if call.name == name), None)
+
+
+def caller_kind(origin: str, mood: str | None, digest: str | None) -> str:
+    return f"{origin}, {mood} caller {digest}" if mood else origin

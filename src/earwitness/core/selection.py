@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Annotated, Literal, cast, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast, get_args
 
 from pydantic import BeforeValidator, ValidationError
 
@@ -76,6 +76,13 @@ class Selection(Frozen):
     words: str | None = None
     """A phrase in any of the call's transcripts. Case and punctuation do not count."""
 
+    @property
+    def label(self) -> str:
+        given = self.model_dump(mode="json", exclude_defaults=True)
+        if self.ids is not None:
+            given["ids"] = f"{len(self.ids)} from {self.ids[0]}" if self.ids else "none"
+        return ",".join(f"{name}={value}" for name, value in given.items()) or "all calls"
+
     if not TYPE_CHECKING:
 
         def __init__(self, **conditions):
@@ -83,3 +90,22 @@ class Selection(Frozen):
                 super().__init__(**conditions)
             except ValidationError as error:
                 raise InputError(explain(error)) from None
+
+
+def selection_from_text(text: str) -> Selection:
+    """`since=7d,agent=desk,site=cork`, in which `site` is a field. A bare word is a version."""
+    if "=" not in text:
+        return Selection(agent_version=text)
+    given: dict[str, Any] = {"fields": {}, "tags": [], "scores": []}
+    for part in text.split(","):
+        name, equals, value = (each.strip() for each in part.partition("="))
+        key = {"version": "agent_version"}.get(name, name.replace("-", "_"))
+        if not (equals and name and value):
+            raise InputError(f"cannot read {part!r} in {text!r}; write it like version=2,since=7d")
+        if key in {"tag", "score"}:
+            given[f"{key}s"].append(value)
+        elif key in {"since", "until", "agent", "agent_version", "origin", "ended_by", "words"}:
+            given[key] = value
+        else:
+            given["fields"][name] = value
+    return Selection(**given)

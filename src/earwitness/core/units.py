@@ -26,6 +26,18 @@ def change(value: float, unit: Unit, *, signed: bool = True) -> str:
     return f"{'+' if value > 0 else '-'}{size}" if signed and value else size
 
 
+def span(low: float | None, high: float | None, unit: Unit, *, signed: bool = False) -> str:
+    """An interval, of amounts or of changes. None is an open end."""
+    first, last = (
+        None if end is None else (change if signed else amount)(end, unit) for end in (low, high)
+    )
+    if first is None:
+        return f"up to {last}" if last else "too few calls"
+    if last is None:
+        return f"{first} or more"
+    return f"{first.partition(' ')[0] if signed else first} to {last}"
+
+
 def _percent(share: float) -> str:
     # A rare event must not round to never, nor a rare miss to always.
     decimals = next((d for d in range(1, 6) if round(100 * share, d) not in {0, 100}), 1)

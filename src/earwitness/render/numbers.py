@@ -3,8 +3,8 @@
 import json
 
 from earwitness.core.score import Score, Value
-from earwitness.core.units import Unit, amount
-from earwitness.stats.intervals import Estimate
+from earwitness.core.units import Unit, amount, span
+from earwitness.stats.estimate import Estimate
 from earwitness.stats.summary import Summary
 
 STATUSES = {
@@ -27,12 +27,7 @@ def score_text(score: Score, unit: Unit) -> str:
 
 
 def interval(estimate: Estimate, unit: Unit) -> str:
-    low, high = (
-        None if end is None else quantity(end, unit) for end in (estimate.low, estimate.high)
-    )
-    if low is None:
-        return f"up to {high}" if high else "too few calls"
-    return f"{low} to {high}" if high else f"{low} or more"
+    return span(estimate.low, estimate.high, unit)
 
 
 def statuses(summary: Summary) -> str:

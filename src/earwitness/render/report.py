@@ -5,18 +5,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cache
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from earwitness.core.call import Call
 from earwitness.core.score import Score
-from earwitness.core.timeline import Span, clock, seconds
+from earwitness.core.timeline import Span
 from earwitness.core.transcript import Transcript
-from earwitness.core.units import Unit, plural
-from earwitness.render import charts, numbers
+from earwitness.core.units import Unit
+from earwitness.render import charts
 from earwitness.render.moments import Moment
-from earwitness.stats.intervals import calls_to_bound
+from earwitness.render.pages import templates
+from earwitness.stats.percentiles import calls_to_bound
 from earwitness.stats.summary import PERCENTILES, Group
 
 WORST_SHOWN = 100
@@ -64,20 +62,6 @@ class Entry:
         return [each for each in (self.call.heard, self.call.aligned or self.call.supplied) if each]
 
 
-@cache
-def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("earwitness.render"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"clock": clock, "seconds": seconds}
-    environment.globals |= {"n": numbers, "charts": charts, "plural": plural}
-    return environment
-
-
 def _distribution(group: Group, entries: Sequence[Entry]) -> charts.Histogram | None:
     gaps = [
         gap for entry in entries if entry.call.caller_kind == group.kind for gap in entry.gaps_ms
@@ -85,7 +69,7 @@ def _distribution(group: Group, entries: Sequence[Entry]) -> charts.Histogram | 
     if not gaps:
         return None
     estimates = group.summaries["reply_gap"].estimates
-    return charts.histogram(gaps, {label: estimates[label].value for label in ("p50", "p95")})
+    return charts.histogram(gaps, {label: estimates[label].estimate for label in ("p50", "p95")})
 
 
 def report_html(
@@ -97,7 +81,7 @@ def report_html(
 ) -> Iterator[str]:
     ordered = sorted(entries, key=lambda entry: -entry.severity)
     return (
-        _templates()
+        templates()
         .get_template("report.html")
         .generate(
             entries=ordered,

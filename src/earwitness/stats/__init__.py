@@ -1,1 +1,1 @@
-"""Estimates, each with its n and its 95% interval. The independent unit is the call."""
+"""Estimates, intervals and tests. The independent unit is the case or the call."""

@@ -7,7 +7,9 @@ from typing import get_args
 
 from earwitness.core.score import Score, Status
 from earwitness.core.units import Unit
-from earwitness.stats.intervals import Estimate, percentile, rate
+from earwitness.stats.estimate import Estimate, Sample
+from earwitness.stats.means import rate
+from earwitness.stats.percentiles import percentile
 
 PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
 _LABELS_SHOWN = 5
@@ -44,7 +46,7 @@ def summary(name: str, description: str, unit: Unit, scores: Sequence[Score | No
 def _estimates(scores: list[Score], unit: Unit) -> tuple[Unit, dict[str, Estimate]]:
     values = [score.value for score in scores]
     if any(score.observations for score in scores):
-        by_call = [[each.value for each in score.observations] for score in scores]
+        by_call = Sample.of([[each.value for each in score.observations] for score in scores])
         return unit, {label: percentile(by_call, share) for label, share in PERCENTILES.items()}
     if any(isinstance(value, str) for value in values):
         commonest = Counter(map(str, values)).most_common(_LABELS_SHOWN)
@@ -53,4 +55,5 @@ def _estimates(scores: list[Score], unit: Unit) -> tuple[Unit, dict[str, Estimat
         return "share", {"passed": rate(values.count(True), len(values))}
     if unit == "count":
         return "share", {"calls with any": rate(sum(map(bool, values)), len(values))}
-    return unit, {"median call": percentile([[float(value or 0)] for value in values], 0.5)}
+    by_call = Sample.of([[float(value or 0)] for value in values])
+    return unit, {"median call": percentile(by_call, 0.5)}

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from earwitness.core.call import AudioFile, Call, Record
+from earwitness.core.call import AudioFile, Call, Record, caller_kind
 from earwitness.core.errors import InputError
 from earwitness.core.listening import Layout, Listening
 from earwitness.core.selection import Selection
@@ -109,6 +109,29 @@ class Calls:
             return found
         wanted = set(selection.ids)
         return [id_ for id_ in found if id_ in wanted]
+
+    def headings(self, ids: Sequence[str]) -> tuple[list[str], set[str]]:
+        """Each call's source id, and the kinds of caller among them."""
+        kind = calls.c.origin, calls.c.caller_mood, calls.c.caller_digest
+        query = sa.select(calls.c.id, calls.c.source_id, *kind)
+        rows = {row[0]: row for row in self.database.of_calls(query, calls.c.id, ids)}
+        kinds = {tuple(row[2:]) for row in rows.values()}
+        return [rows[id_][1] for id_ in ids], {caller_kind(*each) for each in kinds}
+
+    def values_of(self, ids: Sequence[str], name: str) -> dict[str, list[str]]:
+        """Each call's tags, its agent, version, language or ending, or one of its own fields."""
+        if name in {"agent", "agent_version", "language", "ended_by"}:
+            owner, value = calls.c.id, calls.c[name]
+            test: sa.ColumnElement[bool] = value.is_not(None)
+        elif name == "tag":
+            owner, value, test = terms.c.call_id, terms.c.name, terms.c.kind == "tag"
+        else:
+            owner, value = terms.c.call_id, terms.c.value
+            test = (terms.c.kind == "field") & (terms.c.name == name)
+        found: dict[str, list[str]] = {}
+        for id_, each in self.database.of_calls(sa.select(owner, value).where(test), owner, ids):
+            found.setdefault(id_, []).append(each)
+        return found
 
     def get(self, ids: Sequence[str]) -> Iterator[StoredCall]:
         for batch in batches(ids, 100):

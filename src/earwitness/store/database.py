@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -70,6 +70,15 @@ class Database:
         with self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def of_calls(
+        self, query: "sa.Select[*tuple[Any, ...]]", owner: sa.Column[str], ids: Sequence[str]
+    ) -> Iterator[Any]:
+        """A query's rows for these calls, of which there may be more than one statement holds."""
+        query = query.where(owner.in_(sa.bindparam("ids", expanding=True)))
+        with self.reading() as connection:
+            for batch in batches(ids):
+                yield from connection.execute(query, {"ids": batch}).all()
 
     def _revision(self) -> str | None:
         with self.reading() as connection:

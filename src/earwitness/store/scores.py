@@ -24,6 +24,12 @@ class Kept(NamedTuple):
     """Errors, and pending scores that have fallen due, are not: they are tried again."""
 
 
+class Number(NamedTuple):
+    status: str
+    number: float | None
+    observations: list[float]
+
+
 def _subject(subject: Subject) -> str:
     return _ONE_CALL if subject.kind == "call" else f"{subject.kind}:{digest(subject.call_ids)}"
 
@@ -119,6 +125,23 @@ class Scores:
                         if score_id in seen:
                             score = score.model_copy(update={"observations": tuple(seen[score_id])})
                         found[call_id][scorer] = score
+        return found
+
+    def numbers(self, call_ids: Sequence[str], scorer: str, version: str) -> dict[str, Number]:
+        """One scorer's current scores by call, without their reasons."""
+        columns = scores.c.call_id, scores.c.status, scores.c.number, observations.c.value
+        query = (
+            sa.select(*columns)
+            .select_from(scores.outerjoin(observations))
+            .where(scores.c.subject == _ONE_CALL, scores.c.rater == "", scores.c.current)
+            .where(scores.c.scorer == scorer, scores.c.version == version)
+        )
+        found: dict[str, Number] = {}
+        for id_, status, number, value in self.database.of_calls(query, scores.c.call_id, call_ids):
+            if id_ not in found:
+                found[id_] = Number(status, number, [])
+            if value is not None:
+                found[id_].observations.append(value)
         return found
 
 

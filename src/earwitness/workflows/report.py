@@ -1,7 +1,6 @@
 """Write the offline report for a selection of calls."""
 
 import os
-import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from earwitness.render.moments import Moment, moments
 from earwitness.render.report import Clip, Entry, report_html
 from earwitness.stats.summary import Group
 from earwitness.workflows.browse import calls, require_calls
+from earwitness.workflows.pages import page_path, write_page
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project, cores
 from earwitness.workflows.summarise import groups_of
@@ -24,7 +24,6 @@ from earwitness.workflows.summarise import groups_of
 AUDIO_MB = 25
 MAX_CALLS = 20_000
 _EMBEDDED_BYTES_PER_MS = playback.BYTES_PER_S * 4 / 3 / 1000
-_MARK = b"<title>earwitness"
 
 
 @dataclass(frozen=True)
@@ -64,27 +63,12 @@ def report(
     _attach_audio(project, entries, wanted, None if whole else target.parent, progress)
     notes = _notes(project, entries, whole=whole)
     units = {name: scorer.unit for name, scorer in project.scorers.items()}
-    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        with (draft := Path(scratch, "draft")).open("w", encoding="utf-8") as file:
-            file.writelines(report_html(entries, groups, worst, units, notes))
-        draft.replace(target)
+    write_page(target, report_html(entries, groups, worst, units, notes))
     return Report(target, groups, worst, notes)
 
 
 def report_path(project: Project, path: str | os.PathLike[str] | None) -> Path:
-    """Where a report may be written. It replaces an earlier report, and no other file."""
-    target = project.folder / "report.html" if path is None else Path(path).absolute()
-    if target.is_dir():
-        target /= "report.html"
-    if target.exists():
-        with target.open("rb") as file:
-            start = file.read(2048) if target.is_file() else b"?"
-        if start and _MARK not in start:
-            raise InputError(
-                f"{target}: it exists and is no report of ours; choose another name with --output"
-            )
-    target.parent.mkdir(parents=True, exist_ok=True)
-    return target
+    return page_path(project.folder if path is None else path, "report.html")
 
 
 def _spans_to_embed(

@@ -1,0 +1,1 @@
+"""From outcomes to decisions. Everything here is a pure function."""
