@@ -115,7 +115,7 @@ def test_words_with_an_order():
         (labels(person=["good"]), {"scale": "ordinal"}, "--order"),
         (labels(person=["good"]), {"order": ["bad"]}, "not in --order"),
         (labels(person=[1, 0]), {"rate": "maybe"}, "the labels are 0, 1"),
-        (labels(person=TRUTH, judge=["I cannot say"]), {}, "row 101: label is 'I cannot say'"),
+        (labels(person=TRUTH, judge=["hm"]), {"scale": "interval"}, "row 101: label is 'hm'"),
     ],
 )
 def test_labels_that_cannot_be_used(rows, given, message):
@@ -153,3 +153,36 @@ def test_the_corrected_rate_removes_a_judges_bias(chances):
     assert np.mean([each.corrected.low <= 0.7 <= each.corrected.high for each in rates]) > 0.88
     corrected, alone = rates[0].corrected, rates[0].labels_alone
     assert corrected.high - corrected.low < alone.high - alone.low
+
+
+@pytest.mark.parametrize("third", ["missing", "error", "partial"])
+def test_any_word_is_a_label_beside_the_outcomes(third):
+    people = ["yes", "no"] * 60 + [third] * 30
+    result = earwitness.agreement(
+        labels(person=people, judge1=[True, False] * 60 + [third] * 30, judge2=[1, 0] * 75)
+    )
+    assert [(each.n, each.agreement.estimate) for each in result.judges.values()] == [
+        (150, 1),
+        (150, 0.8),
+    ]
+
+
+def test_one_judge_does_not_move_anothers_kappa():
+    raters = {"person": [1, 2, 3, 4, 5] * 8, "judge1": [1, 2, 3, 5, 4] * 8}
+    alone, beside = (
+        earwitness.agreement(labels(**raters, **more), scale="ordinal").judges["judge1"].kappa
+        for more in ({}, {"judge2": [4.1, 4.2, 4.3]})
+    )
+    assert alone == beside
+
+
+def test_one_failing_item_validates_no_judge():
+    truth = [1] * 149 + [0]
+    result = earwitness.agreement(labels(person1=truth, person2=truth, judge=truth))
+    assert result.judges["judge"].status == "tentative"
+
+
+def test_labelling_mostly_the_judges_failures():
+    rows = labels(person=[0] * 50 + [None] * 50 + [1] * 50, judge=[0] * 100 + [1] * 900)
+    rate = earwitness.agreement(rows, rate="1").judges["judge"].rate
+    assert rate.corrected.estimate == approx(0.9) and rate.labels_alone is None

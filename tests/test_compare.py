@@ -277,3 +277,30 @@ def test_the_report_keeps_names_as_text_and_other_files_safe():
     Path("mine.html").write_text("mine")
     with pytest.raises(InputError, match="no report of ours"):
         earwitness.report_comparison(result, "mine.html")
+
+
+def test_coarse_values_tie_at_a_percentile():
+    rows = rows_of([4] * 50 + [3, 5], [4] * 50 + [2, 5])
+    assert "too coarse" in compare(rows, "m:median").reason
+    assert compare(rows, "m:median>=4", None).verdict == "pass"
+
+
+def test_a_percentage_is_no_limit_for_a_score():
+    with pytest.raises(InputError, match="its own unit"):
+        compare(rows_of([58, 61, 55]), "m>=90%", None)
+
+
+def test_the_verdict_itself_says_when_a_latency_was_taken_as_a_gain():
+    rows = rows_of([0] * 9, [0] * 9, latency_ms=[range(900, 909), range(1400, 1409)])
+    assert "write latency_ms:lower" in compare(rows, "latency_ms").reason
+
+
+def test_pass_k_keeps_conditions_apart():
+    rows = [
+        {"case": case, "arm": "a", "condition": line, "trial": trial, "m": line == "clean"}
+        for case in range(9)
+        for line in ("clean", "noisy")
+        for trial in range(2)
+    ]
+    found = compare(rows, baseline=None).pass_k["a"]
+    assert {k: (each.estimate, each.n) for k, each in found.items()} == {1: (0.5, 9), 2: (0.5, 9)}

@@ -6,6 +6,8 @@ from scipy import stats
 
 import earwitness
 from earwitness import InputError
+from earwitness.stats import contrasts
+from earwitness.stats.estimate import Sample
 
 
 def test_the_command(cli):
@@ -99,3 +101,19 @@ def test_twenty_calls_leave_the_size_uncertain(cli):
 def test_a_rate_that_never_varied_is_not_called_noiseless():
     noise = earwitness.noise(rows_of([1] * 10, [1] * 10))["m"]
     assert noise.size is None and noise.safe_threshold > 0.2
+
+
+@pytest.mark.parametrize(
+    "given", [{"rate": 0.95, "margin": 0.04}, {"discordant": 0.05, "margin": 0.05}]
+)
+def test_the_size_for_a_margin_lets_an_equal_arm_pass(given):
+    n, random, passes = earwitness.power(**given).recommended, np.random.default_rng(0), 0
+    for _ in range(500):
+        a, b = random.random((2, n, 1)) < 0.95
+        if paired := "discordant" in given:
+            a = random.random((n, 1)) < 0.5
+            b = a ^ (random.random((n, 1)) < 0.05)
+        method = contrasts.paired if paired else contrasts.independent
+        low, _ = method(Sample.of(a), Sample.of(b), is_rate=True).ends(0.025)
+        passes += low > -given["margin"]
+    assert 0.77 < passes / 500 < 0.88

@@ -1,5 +1,6 @@
 """Scoring does only what is missing, and never turns a failure into a number."""
 
+import subprocess
 import sys
 import textwrap
 from datetime import UTC, datetime, timedelta
@@ -206,3 +207,12 @@ def test_a_selection_does_not_match_outdated_scores():
     any_score = earwitness.Selection(scores=["reply_gap!=error"])
     assert len(Project().ids(any_score)) == 3
     assert Project(scorers={"reply_gap": {"slow_ms": 300}}).ids(any_score) == []
+
+
+def test_versions_do_not_depend_on_what_else_a_process_has_imported():
+    show = "from earwitness import Project; print(Project().versions)"
+    everything = "import earwitness; [getattr(earwitness, name) for name in earwitness.__all__]; "
+    bare, full = (
+        subprocess.check_output([sys.executable, "-c", code]) for code in (show, everything + show)
+    )
+    assert bare == full

@@ -93,7 +93,9 @@ def _coefficient(found: "Estimate | None") -> list[str]:
     return [rounded_down(found.estimate), f"{low} to {found.high:.2f}"]
 
 
-def _share(found: "Estimate") -> str:
+def _share(found: "Estimate | None") -> str:
+    if found is None:
+        return "no random sample"
     return f"{amount(found.estimate, 'share')} ({span(found.low, found.high, 'share')})"
 
 
@@ -102,15 +104,13 @@ def _print_people(result: "Agreement") -> None:
     counts = f"{plural(len(people.raters), 'person', 'people')}, {plural(people.labelled, 'item')}"
     if people.no_majority:
         counts += f", {people.no_majority:,} of them with no majority"
-    say(counts, "bold")
+    say(counts + f"; {plural(people.blank, 'empty label')}" * bool(people.blank), "bold")
     paragraph(people.reason)
     cohen = "Cohen's kappa" if result.scale == "nominal" else "Weighted kappa"
     found = {f"Krippendorff's alpha, {result.scale}": people.alpha, "Fleiss' kappa": people.fleiss}
     found |= {f"{cohen}, {names}": kappa for names, kappa in people.pairs.items()}
     if rows := [[name, *_coefficient(each), each.n] for name, each in found.items() if each]:
         table(["", "Value", "95% interval", "Items"], rows, right=[1, 3])
-    if result.scale == "nominal" and len(result.levels) > 2 and "".join(result.levels).isdigit():
-        say("The labels were taken as unordered. If they are ratings, add --scale ordinal.")
 
 
 def _print_judges(result: "Agreement") -> None:

@@ -82,10 +82,13 @@ def compare(
         raise InputError("--looks and --planned go together; `earwitness power --looks` plans them")
     changes: dict[str, Any] = {"margin": margin, "threshold": threshold}
     changes["better"] = "lower" if lower_is_better else None
-    layout = options.chosen_layout(given)
+    changes = {name: value for name, value in changes.items() if value is not None}
+    parsed, layout = Metric.parse(metric), options.chosen_layout(given)
+    if any(getattr(parsed, name) not in {None, value} for name, value in changes.items()):
+        raise InputError(f"--metric {metric} and the other options disagree; say it once")
     result = workflow.compare(
         table,
-        metric=replace(Metric.parse(metric), **{k: v for k, v in changes.items() if v is not None}),
+        metric=replace(parsed, **changes),
         looks=None if looks is None or planned is None else Looks(looks, planned),
         layout=layout,
         **given,

@@ -13,11 +13,14 @@ if TYPE_CHECKING:
     from earwitness.stats.power import Size
     from earwitness.workflows.power import MetricNoise
 
-_ASSUMED = ("rate", "sd", "discordant", "correlation")
+_ASSUMED = ("rate", "sd", "discordant", "correlation", "margin")
 
 
 @click.command()
 @click.option("--change", type=options.NUMBER, help="The smallest that is worth finding.")
+@click.option(
+    "--margin", type=options.NUMBER, help="To show that an equal arm is no worse than this."
+)
 @click.option("--rate", type=options.NUMBER, help="The baseline's pass rate.")
 @click.option(
     "--discordant", type=options.NUMBER, help="For paired rates, the share of cases that differ."
@@ -47,8 +50,6 @@ def power(table: Path | None, metrics: tuple[str, ...], as_json: bool, **given: 
 
     layout, assumed = options.chosen_layout(given), {name: given.pop(name) for name in _ASSUMED}
     if table is None:
-        if given["change"] is None:
-            raise InputError("give the --change to find, such as --rate 0.8 --change 0.05")
         size = workflow.power(**given, **assumed)
         if as_json:
             options.emit(size)
@@ -56,7 +57,7 @@ def power(table: Path | None, metrics: tuple[str, ...], as_json: bool, **given: 
             _print_size(size, given["power"])
         return
     if stated := [name for name, value in assumed.items() if value is not None]:
-        raise InputError(f"--from measures what --{stated[0]} assumes; give one or the other")
+        raise InputError(f"--{stated[0]} does not go with --from; give one or the other")
     noises = workflow.noise(table, metrics=metrics, layout=layout, **given)
     if as_json:
         first = next(iter(noises.values())).size
@@ -74,14 +75,14 @@ def _print_size(size: "Size", power: float) -> None:
     if size.looks and size.average:
         paragraph(f"Plan for {plural(size.recommended, 'call')} in each arm.", "bold")
         paragraph(
-            f"With looks at {', '.join(map(str, size.looks))}, that finds the change {chance}, "
+            f"With looks at {', '.join(map(str, size.looks))}, that decides it {chance}, "
             f"and stops after {size.average:,} on average. The textbook figure, for one look, is "
             f"{size.textbook:,}. Give compare --looks {len(size.looks)} --planned {size.looks[-1]}."
         )
     else:
         paragraph(f"Run {plural(size.recommended, 'call')} in each arm.", "bold")
         paragraph(
-            f"That is where our {size.method} finds the change {chance}. "
+            f"That is where our {size.method} decides it {chance}. "
             f"The textbook figure is {size.textbook:,}."
         )
 
@@ -93,6 +94,8 @@ def _print_noise(name: str, noise: "MetricNoise", power: float) -> None:
         return None if value is None else change(value, noise.unit, signed=False)
 
     say(f"{name}: {amount(noise.mean, noise.unit)} over {plural(noise.cases, 'case')}", "bold")
+    for note in noise.notes:
+        paragraph(note)
     if noise.size is None or noise.calls_range is None:
         say("It never differed between tries, so this table cannot measure its noise.\n")
         return
@@ -101,7 +104,7 @@ def _print_noise(name: str, noise: "MetricNoise", power: float) -> None:
         "Standard deviation of a call": size(noise.sd),
         "Correlation between arms": correlation,
         "Cases in which two tries differ": noise.discordant and amount(noise.discordant, "share"),
-        "Widest gap seen between equals": size(noise.gap),
+        "Widest gap seen between runs": size(noise.gap),
         f"Smallest change that {noise.cases:,} cases show": size(noise.smallest_change),
         "Accept no gain smaller than": size(noise.safe_threshold),
     }

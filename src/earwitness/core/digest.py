@@ -61,7 +61,8 @@ def code_digest(module: ModuleType) -> str:
 def _used_by(module: ModuleType) -> Iterator[str]:
     for value in list(vars(module).values()):
         name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
-        if isinstance(name, str):
+        # A package gains its modules as attributes whenever anything at all imports them.
+        if isinstance(name, str) and not name.startswith(f"{module.__name__}."):
             yield name
     # A constant does not say where it came from.
     if file := _file(module):
@@ -84,7 +85,14 @@ def _same_project(module: ModuleType, other: ModuleType) -> bool:
 
 @cache
 def _parsed(source: bytes) -> tuple[str, list[str]]:
-    """The code without its comments, and the modules that it imports names from."""
+    """The code without its comments, and what it imports, or imports from."""
     tree = ast.parse(source)
-    imports = [node for node in tree.body if isinstance(node, ast.ImportFrom)]
-    return ast.unparse(tree), ["." * node.level + (node.module or "") for node in imports]
+    imported = []
+    for node in tree.body:
+        if isinstance(node, ast.Import):
+            imported += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            source_name = "." * node.level + (node.module or "")
+            prefix = source_name + "." * bool(node.module)
+            imported += [source_name, *(prefix + alias.name for alias in node.names)]
+    return ast.unparse(tree), imported

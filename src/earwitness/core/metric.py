@@ -8,7 +8,12 @@ from typing import Self
 from earwitness.core.errors import InputError
 from earwitness.core.units import Direction
 
-_PART = re.compile(r"(.+):\s*(p\d\d?(?:\.\d+)?|median|mean|lower|higher|margin\s*=[^:]*)\s*", re.I)
+_PERCENTILE = r"p\d\d?(?:\.\d+)?"
+_PART = re.compile(rf"(.+):\s*({_PERCENTILE}|median|mean|lower|higher|margin\s*=[^:]*)\s*", re.I)
+
+
+class Percent(float):
+    """A fraction that was written as a percentage, and so suits only a rate."""
 
 
 def fraction(text: str | float, of: str) -> float:
@@ -20,7 +25,7 @@ def fraction(text: str | float, of: str) -> float:
         value = float("nan")
     if not isfinite(value):
         raise InputError(f"{of}: {spelt!r} is no number; write it like 0.05, 5% or 1500")
-    return value
+    return Percent(value) if spelt.endswith("%") else value
 
 
 @dataclass(frozen=True)
@@ -41,8 +46,10 @@ class Metric:
             raise InputError(f"{self.name}: a margin is how much worse is allowed, so not negative")
         if self.margin is not None and self.threshold is not None:
             raise InputError(f"{self.name}: give a margin or a threshold, not both")
-        if self.share == 0:
-            raise InputError(f"{self.name}: a percentile lies between p0 and p100")
+        if self.better not in {None, "higher", "lower"}:
+            raise InputError(f"{self.name}: better is higher or lower, and not {self.better!r}")
+        if not re.fullmatch(rf"mean|{_PERCENTILE}", self.statistic or "mean") or self.share == 0:
+            raise InputError(f"{self.name}: the statistic is mean, or a percentile such as p95")
 
     @classmethod
     def parse(cls, text: "str | Self") -> Self:

@@ -22,7 +22,8 @@ def plots(comparison: Comparison) -> list[Plot]:
         if comparison.leaderboard and len(checks) > _PAIRS_SHOWN:
             first = comparison.leaderboard[0].arm
             checks = [check for check in checks if first in {check.candidate, check.baseline}]
-        found.append(_differences(checks))
+        if any(check.difference for check in checks):
+            found.append(_differences(comparison, checks))
     for by, slices in groupby(comparison.slices, lambda each: each.by):
         found.append(_slices(comparison, by, list(slices)))
     if comparison.pass_k:
@@ -51,7 +52,7 @@ def _difference(label: str, detail: str, found: Estimate | None, unit: Unit, ton
 
 def _counts(arm: ArmResult, noun: str) -> str:
     parts = [plural(arm.n, noun)]
-    if arm.calls - arm.missing - arm.not_applicable >= 1.5 * arm.n > 0:
+    if arm.calls - arm.missing - arm.not_applicable >= 2 * arm.n > 0:
         parts.append(plural(arm.calls, "row"))
     counts = {"missing": arm.missing, "not applicable": arm.not_applicable}
     return ", ".join(parts + [f"{count:,} {what}" for what, count in counts.items() if count])
@@ -87,15 +88,17 @@ def p_text(p: float) -> str:
     return "p < 0.0001" if p < 1e-4 else f"p = {p:.4f}"
 
 
-def _differences(checks: Sequence[Check]) -> Plot:
+def _differences(comparison: Comparison, checks: Sequence[Check]) -> Plot:
+    adjusted = any(check.p_adjusted != check.p_value for check in checks)
     metric, unit, rows = checks[0].metric, checks[0].unit, []
     for check in checks:
         against = check.baseline or amount(metric.threshold or 0, unit)
         facts: list[str] = [check.verdict]
-        if check.p_value is not None and check.p_adjusted is not None and not metric.margin:
-            facts.append(p_text(check.p_value))
-            if check.p_adjusted != check.p_value:
-                facts.append(f"adjusted {p_text(check.p_adjusted)}")
+        if comparison.leaderboard and check.role == "primary":
+            facts = [{"pass": "better", "fail": "worse"}.get(check.verdict, "tied")]
+        # A p-value knows nothing of a margin, of looks or of missing values.
+        if check.p_adjusted is not None and not (metric.margin or comparison.look or check.caveat):
+            facts.append("adjusted " * adjusted + p_text(check.p_adjusted))
         if check.difference and abs(check.level - 0.95) > 1e-9:
             facts.append(f"{amount(check.level, 'share')} interval")
         label = f"{check.candidate} minus {against}"
@@ -144,16 +147,17 @@ def _remarks(comparison: Comparison) -> Iterator[str]:
     if any(check.p_adjusted != check.p_value for check in comparison.checks):
         yield "Holm's method widens the intervals, so that all the arms share one 5% risk."
     if comparison.look:
-        yield "The looks share one 5% risk, on a Wang-Tsiatis boundary. P-values ignore the looks."
+        yield "The looks share one 5% risk, on a Wang-Tsiatis boundary."
     if (best := comparison.best_of) and best.inflation:
         yield (
             f"Among {best.tried} equally good configurations, the best would be expected to "
             f"flatter itself by {change(best.inflation, comparison.unit, signed=False)} "
-            f"({best.standard_errors:.2f} standard errors). Confirm a winner on new cases."
+            f"({best.standard_errors:.2f} standard errors)."
+            + " Confirm the winner on new cases." * (comparison.verdict == "pass")
         )
     for check in comparison.checks:
         for arm, cases in check.missing.items():
             yield (
-                f"{arm} has no {check.metric.name} in {plural(len(cases), comparison.noun)}: "
+                f"{arm} has no value for {check.metric.name} in {plural(len(cases), comparison.noun)}: "
                 f"{listed(cases, _MISSING_SHOWN)}."
             )

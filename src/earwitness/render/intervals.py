@@ -64,7 +64,10 @@ class Plot:
         return [(v, f"{v * scale:{'+' if self.signed and v else ''},.6g}{suffix}") for v in values]
 
     def text(self, row: Row, width: int) -> str:
-        """Such as `[---o--|-]`. `|` is zero, `:` another mark, and `<` or `>` an open end."""
+        """Such as `[---o--|-]`. `|` is zero, `:` another mark, and `<` or `>` an open end.
+
+        An estimate that lies on a mark is `+`.
+        """
         cells = [" "] * width
 
         def at(share: float) -> int:
@@ -85,7 +88,8 @@ class Plot:
         for value in self.marks.values():
             cells[at(self.place(value))] = ":" if value else "|"
         if row.estimate is not None:
-            cells[min(high, max(low, at(self.place(row.estimate))))] = "o"
+            middle = min(high, max(low, at(self.place(row.estimate))))
+            cells[middle] = "+" if cells[middle] in "|:" else "o"
         return "".join(cells)
 
     def text_axis(self, width: int) -> str:

@@ -87,11 +87,11 @@ def independent(baseline: Sample, candidate: Sample, *, is_rate: bool) -> Contra
         for each in (a, b)
     )
     estimate = float(b.mean() - a.mean())
-    combined = _combined(float(a.mean()), first, float(b.mean()), second)
+    joint = combined(float(a.mean()), first, float(b.mean()), second)
     if is_rate and _whole(a, b):
         exact_p = fisher_p(int(a.sum()), len(a), int(b.sum()), len(b))
         method = "Fisher's exact test, with Newcombe's interval"
-        return Contrast(estimate, method, combined, exact_p, textbook=True)
+        return Contrast(estimate, method, joint, exact_p, textbook=True)
     method = "Welch's t interval, for independent samples"
     if min(len(a), len(b)) < 2:
         return Contrast(estimate, method, lambda _: means.OPEN)
@@ -102,7 +102,7 @@ def independent(baseline: Sample, candidate: Sample, *, is_rate: bool) -> Contra
     # Welch's alone is too sure of a small skewed arm beside a large one. Student's is not.
     student = ((na - 1) * va + (nb - 1) * vb) / (na + nb - 2) * (1 / na + 1 / nb)
     interval = means.widest(
-        combined,
+        joint,
         means.t_interval(estimate, sqrt(welch), max(1, freedom)),
         means.t_interval(estimate, sqrt(student), na + nb - 2),
     )
@@ -119,7 +119,7 @@ def of_percentiles(
         # Few cases lie in a tail, so one more in which the arms part is allowed for.
         extra = float(max(np.abs(a).max(), np.abs(b).max())) ** 2
         correlation = max(0.0, float(a @ b) / (sqrt((a @ a + extra) * (b @ b + extra)) or 1))
-    interval = _combined(
+    interval = combined(
         first,
         percentile_interval(baseline, share),
         second,
@@ -130,7 +130,7 @@ def of_percentiles(
     return Contrast(second - first, method, interval)
 
 
-def _combined(a: float, of_a: Interval, b: float, of_b: Interval, r: float = 0.0) -> Interval:
+def combined(a: float, of_a: Interval, b: float, of_b: Interval, r: float = 0.0) -> Interval:
     """An interval for b less a, from one for each (Newcombe; Zou and Donner)."""
 
     def reach(x: float, y: float) -> float:

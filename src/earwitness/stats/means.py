@@ -5,7 +5,7 @@ from math import exp, hypot, inf, sqrt
 import numpy as np
 from scipy import special
 
-from earwitness.stats.estimate import TAIL, Ends, Estimate, Floats, Interval, Sample
+from earwitness.stats.estimate import TAIL, Ends, Estimate, Floats, Interval, Ints, Sample
 
 OPEN = (-inf, inf)
 _SUPPORT = 256
@@ -151,10 +151,12 @@ def mean(sample: Sample, *, is_rate: bool, seen: Ends | None = None) -> Estimate
     return Estimate.of(sample.means.mean(), ends, len(sample), len(sample.values))
 
 
-def pass_k(sample: Sample, k: int) -> Estimate:
-    """The chance that k tries at a case all pass, over the cases that had so many."""
-    enough = sample.sizes >= k
-    passes, tries = sample.totals(sample.values == 1)[enough], sample.sizes[enough]
+def pass_k(cells: Sample, cases: Ints, k: int) -> Estimate:
+    """The chance that k tries all pass, over the cells that had so many. Cases weigh the same."""
+    enough = cells.sizes >= k
+    passes, tries = cells.totals(cells.values == 1)[enough], cells.sizes[enough]
     chances = np.prod([(passes - at).clip(0) / (tries - at) for at in range(k)], axis=0)
-    ends = score_interval(chances, (0, 1))(TAIL)
-    return Estimate.of(chances.mean(), ends, len(tries), int(tries.sum()))
+    owners = np.unique(cases[enough], return_inverse=True)[1]
+    by_case = np.bincount(owners, chances) / np.bincount(owners)
+    ends = score_interval(by_case, (0, 1))(TAIL)
+    return Estimate.of(by_case.mean(), ends, len(by_case), int(tries.sum()))

@@ -8,9 +8,10 @@ from math import ceil, sqrt
 import numpy as np
 from scipy import special
 
+from earwitness.stats.contrasts import combined
 from earwitness.stats.estimate import TAIL, Floats, Ints
 from earwitness.stats.exact import log_choose
-from earwitness.stats.means import t_of, z_of
+from earwitness.stats.means import score_interval, t_of, wilson, z_of
 from earwitness.stats.sequential import Looks, boundary, inflation
 
 _ENUMERATED = 20_000
@@ -66,7 +67,7 @@ def for_scores(sd: float, change: float, correlation: float | None, aim: Aim) ->
 
     fixed = aim.fewest(power_at, textbook)
     if correlation is None:
-        return aim.size(textbook, fixed + 1, "Welch's t interval")
+        return aim.size(textbook, fixed + 1, "Welch interval")
     # The guards against skew cost about one case, and no sign-flip test rejects on very few.
     fixed = max(fixed + 1, 1 + ceil(-np.log2(aim.tail)))
     return aim.size(textbook, fixed, "paired t interval")
@@ -81,7 +82,7 @@ def for_rates(rate: float, change: float, aim: Aim) -> Size:
     else:
         low, high = sorted([rate, other])
         fixed = aim.fewest(lambda n: _fisher_power(n, low, high, aim.tail), textbook)
-    return aim.size(textbook, fixed, "Fisher's exact test")
+    return aim.size(textbook, fixed, "Fisher exact test")
 
 
 def for_paired_rates(discordant: float, change: float, aim: Aim) -> Size:
@@ -106,6 +107,29 @@ def for_paired_rates(discordant: float, change: float, aim: Aim) -> Size:
         if power >= aim.power + 2 * sqrt(aim.power * (1 - aim.power) / _SIMULATED_RUNS):
             return Size(textbook, planned, method, looks.sizes, round(average))
         planned += ceil(planned / 100)
+
+
+def for_margin(margin: float, rate: float, discordant: float | None, aim: Aim) -> Size:
+    """To show that a rate is no worse, when it is in truth the same.
+
+    It is where the interval still clears the margin on a run as unlucky as the power allows.
+    """
+    variance = 2 * rate * (1 - rate) if discordant is None else discordant
+
+    def clears(n: int) -> bool:
+        loss = z_of(1 - aim.power) * sqrt(variance / n) + 0.5 / n
+        if discordant is None:
+            a = min(1, max(loss, rate + loss / 2))
+            interval = combined(a, wilson(a, n), a - loss, wilson(a - loss, n))
+        else:
+            won = max(0, discordant - loss) / 2
+            counts = n * np.array([won + loss, max(0, 1 - 2 * won - loss), won])
+            interval = score_interval(np.array([-1.0, 0, 1]), (-1, 1), counts)
+        return interval(aim.tail)[0] > -margin
+
+    fixed = 4 + bisect_left(range(4, 10**10), True, key=clears)
+    method = "Newcombe interval" if discordant is None else "Tango interval"
+    return aim.size(aim.textbook(margin, variance, variance), fixed, method)
 
 
 def _likely(n: int, share: float) -> Ints:

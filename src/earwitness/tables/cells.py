@@ -90,6 +90,9 @@ def numbers(table: Table, column: Column) -> Numbers:
             plain[at] = float(match["sign"] + digits + (match["power"] or ""))
     if len(vast := np.flatnonzero(np.abs(plain) > 1e100)):
         raise table.cell_error(column, texts[vast[0]], "that is too large to be a measurement")
+    if truths and not np.any(plain == 0) and (errors := [t for t in texts if name(t) == "error"]):
+        cure = "write fail if that was the agent's fault, and otherwise leave the cell empty"
+        raise table.cell_error(column, errors[0], cure)
     if truths and len(other := np.flatnonzero((plain != 0) & (plain != 1) & ~np.isnan(plain))):
         problem = f"other rows have outcomes such as {texts[truths[0]]!r}, so use one or the other"
         raise table.cell_error(column, texts[other[0]], problem)

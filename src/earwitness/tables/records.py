@@ -10,6 +10,9 @@ from earwitness.tables import cells
 from earwitness.tables.table import Table, heading
 
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|average|mean):?", re.IGNORECASE)
+_SUMMARIES = frozenset(
+    spell(word) for word in ("total", "totals", "average") for spell in (str, str.title, str.upper)
+)
 _LEFTOVERS = frozenset({"nan", "n/a", "#n/a", "#ref!", "#value!", "#name?", "#div/0!", "#num!"})
 
 
@@ -38,6 +41,7 @@ def records(table: Table, keys: Sequence[str], values: Sequence[str]) -> Table:
             key = table[keys[int(blanks[:, valued.argmax()].argmax())]].name
             cure = "fill it in on every row, or delete the row"
             raise rest.error(valued, f"it has a value but no {key}; {cure}")
+    lacking |= table[keys[0]].where(_SUMMARIES.__contains__)
     if lacking.all():
         raise InputError(f"{table.source}: it has a header and no rows")
     return table.take(~lacking)

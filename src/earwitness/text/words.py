@@ -14,3 +14,13 @@ def words(text: str) -> list[str]:
 def spoken_length(text: str) -> int:
     """About how many words it takes to say. Each digit is one: `4471` is four."""
     return sum(max(1, sum(map(str.isdigit, word))) for word in words(text))
+
+
+_MARKS = re.compile("[\u0300-\u036f]")
+
+
+def unaccented(text: str) -> str:
+    """Recognisers and databases drop accents freely, so they tell no two words apart."""
+    if text.isascii():
+        return text
+    return _MARKS.sub("", unicodedata.normalize("NFKD", text.replace("\u2019", "'")))

@@ -12,7 +12,7 @@ from earwitness.verdicts import ruling
 from earwitness.verdicts.checks import Risk, checks
 from earwitness.verdicts.contest import Contest, arm_result
 from earwitness.verdicts.matching import match
-from earwitness.verdicts.outcomes import Arm, Outcomes
+from earwitness.verdicts.outcomes import Arm, Outcomes, distinct
 from earwitness.verdicts.question import Question, settled
 from earwitness.verdicts.results import ArmResult, BestOf, Check, Comparison, Look, Slice
 from earwitness.verdicts.words import sentence
@@ -111,9 +111,10 @@ def _pass_k(outcomes: Outcomes, arms: dict[str, Arm]) -> dict[str, dict[int, Est
         return {}  # its rows are turns, and not tries
     found = {}
     for name, arm in arms.items():
-        sample = arm.sample if arm.known.any() else None
+        cases = distinct(arm.cells[arm.known]) // arm.conditions
+        sample = replace(arm, conditions=1).sample if arm.known.any() else None
         if sample and (most := min(_MOST_K, int(np.median(sample.sizes)))) > 1:
-            found[name] = {k: pass_k(sample, k) for k in range(1, most + 1)}
+            found[name] = {k: pass_k(sample, cases, k) for k in range(1, most + 1)}
     return found
 
 

@@ -75,7 +75,9 @@ class Contest:
 
     def verdict(self, ends: Ends) -> Verdict:
         least, most = sorted(map(self.gain, ends))
-        return "pass" if least > 0 else "fail" if most < 0 else "inconclusive"
+        # A percentile of coarse values, such as ratings, can be shown to be just at a threshold.
+        meets = least == 0 and self.metric.threshold is not None and self.metric.share is not None
+        return "pass" if least > 0 or meets else "fail" if most < 0 else "inconclusive"
 
     def decide(self, tail: float, exact_tail: float) -> tuple[Ends, str | None]:
         """The deciding interval, widened if values that one arm lacks could turn the verdict."""
@@ -89,12 +91,14 @@ class Contest:
         lows, highs = zip(ends, *others, strict=True)
         return (min(lows), max(highs)), f"{arm} has {more:,} more calls without a value"
 
-    def need(self, tail: float) -> Need:
+    def need(self, tail: float) -> Need | None:
         """If the difference seen is the true one. One close to nothing would take for ever."""
         estimate, have = self.contrast.estimate, min(len(arm.sample) for arm in self.used)
         distance = self.gain(estimate)
         least, most = sorted(map(self.gain, self.contrast.interval(tail)))
         reach = distance - least if distance > 0 else most - distance
+        if reach <= 0:
+            return None
         if isfinite(reach):
             distance = max(abs(distance), reach / 3)
             total = have * (reach / distance * (1 + means.z_of(0.2) / means.z_of(tail))) ** 2
@@ -111,4 +115,4 @@ class Contest:
         step = 10 ** max(0, len(str(more)) - 2)
         more = ceil(more / step) * step
         calls = sum(arm.calls / len(arm.sample) for arm in self.used)
-        return Need(more, round(more * calls), abs(distance))
+        return Need(more, have + more, round(more * calls), abs(distance))

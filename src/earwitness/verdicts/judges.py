@@ -8,6 +8,7 @@ import numpy as np
 from earwitness.stats.agreement import cohen, fleiss, krippendorff
 from earwitness.stats.corrected import corrected_rate, weighted_rate
 from earwitness.stats.estimate import Estimate, Floats, Ints, Sample
+from earwitness.stats.exact import binomial_p
 from earwitness.stats.means import mean, rate
 from earwitness.verdicts.labels import (
     NONE,
@@ -25,6 +26,7 @@ from earwitness.verdicts.labels import (
 
 FIT, GOOD = 0.667, 0.8
 ITEMS_TO_MEASURE, ITEMS_TO_VALIDATE = 30, 100
+_OTHERS = 5
 _MOST_LEVELS = 12
 _MOST_PAIRED = 8
 
@@ -93,12 +95,19 @@ def _people(labels: Labels, items: Ints, given: Ints, majority: Ints) -> People:
         for (one, first), (other, second) in combinations(labels.people.items(), 2):
             a, b = (_by_item(each, len(majority)) for each in (first, second))
             both = (a != NONE) & (b != NONE)
-            if kappa := cohen(a[both], b[both], labels.places):
+            if kappa := cohen(a[both], b[both], labels.places_between(a[both], b[both])):
                 pairs[f"{one} and {other}"] = kappa
     labelled = int(np.sum(counts > 0))
     split = labelled - int(np.sum(majority != NONE))
-    names = list(labels.people)
-    return People(names, n, labelled, split, alpha, fleiss(items, given), pairs, reliable, reason)
+    names, blank = (
+        list(labels.people),
+        sum(len(r.items) for r in labels.people.values()) - len(items),
+    )
+    if labels.scale == "nominal" and len(labels.levels) > 2 and "".join(labels.levels).isdigit():
+        reason += " This takes the labels as unordered. If they are ratings, add --scale ordinal."
+    return People(
+        names, n, labelled, split, blank, alpha, fleiss(items, given), pairs, reliable, reason
+    )
 
 
 def rounded_down(coefficient: float) -> str:
@@ -113,7 +122,8 @@ def _by_item(rater: Rater, count: int) -> Ints:
     return labels
 
 
-def status(kappa: Estimate | None, n: int, blank: int, people: People) -> tuple[Status, str]:
+def status(kappa: Estimate | None, truth: Ints, blank: int, people: People) -> tuple[Status, str]:
+    n = len(truth)
     if n < ITEMS_TO_MEASURE:
         return "unmeasured", f"it shares {n} items with the people, and needs {ITEMS_TO_MEASURE}"
     if kappa is None:
@@ -123,6 +133,9 @@ def status(kappa: Estimate | None, n: int, blank: int, people: People) -> tuple[
     shortfalls = {
         f"its kappa is under {GOOD:.2f}": kappa.estimate < GOOD - 1e-12,
         f"it was checked on under {ITEMS_TO_VALIDATE} items": n < ITEMS_TO_VALIDATE,
+        f"under {_OTHERS} items have any label but the commonest": (
+            n - np.bincount(truth).max() < _OTHERS
+        ),
         "it left over a fifth of the items unanswered": blank > 0.2 * (n + blank),
         "the people are not shown to agree": not people.reliable,
     }
@@ -139,7 +152,7 @@ def _judge(
     items, said = rater.items[both], rater.labels[both]
     truth, levels, places = majority[items], labels.levels, labels.places
     n, blank = len(items), int(np.sum(known & ~both))
-    kappa = cohen(truth, said, places)
+    kappa = cohen(truth, said, labels.places_between(truth, said))
     confusion: dict[str, dict[str, int]] = {}
     for cell, count in zip(*np.unique(truth * len(levels) + said, return_counts=True), strict=True):
         row, column = divmod(int(cell), len(levels))
@@ -148,7 +161,7 @@ def _judge(
     if places is not None:
         wrong = wrong[np.argsort(-np.abs(places[truth] - places[said])[wrong], kind="stable")]
     return Judge(
-        *status(kappa, n, blank, people),
+        *status(kappa, truth, blank, people),
         n,
         blank,
         kappa,
@@ -197,9 +210,12 @@ def _rate(
         return None
     chances = np.ones(len(truth)) if labels.chances is None else labels.chances[rater.items]
     verdicts = np.where(answered, rater.labels == level, NONE)
+    said = verdicts == 1
+    is_random = binomial_p(int(said[labelled].sum()), int(labelled.sum()), said.mean()) > 0.001
+    alone = weighted_rate(truth[labelled], 1 / chances[labelled])
     return Corrected(
         labels.levels[level],
         corrected_rate(verdicts, truth, chances),
         rate(int(np.sum(verdicts == 1)), int(answered.sum())),
-        weighted_rate(truth[labelled], 1 / chances[labelled]),
+        alone if is_random or labels.chances is not None else None,
     )

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from earwitness.stats.estimate import Estimate, Floats, Ints
 
 Scale = Literal["nominal", "ordinal", "interval"]
@@ -29,6 +31,14 @@ class Labels:
     judges: dict[str, Rater]
     chances: Floats | None = None
     """How likely each item was to be picked for people to label."""
+    evenly_spaced: bool = False
+
+    def places_between(self, first: Ints, second: Ints) -> Floats | None:
+        """Ranks are of the labels that these two used, so that no other rater can move them."""
+        if self.scale != "ordinal" or self.evenly_spaced:
+            return self.places
+        used = np.bincount(np.concatenate([first, second]), minlength=len(self.levels)) > 0
+        return used.cumsum().astype(float)
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,8 @@ class People:
     """Items with two or more people's labels."""
     labelled: int
     no_majority: int
+    blank: int
+    """Empty labels."""
     alpha: Estimate | None
     fleiss: Estimate | None
     pairs: dict[str, Estimate]
@@ -67,7 +79,8 @@ class Corrected:
     label: str
     corrected: Estimate
     judge_alone: Estimate
-    labels_alone: Estimate
+    labels_alone: Estimate | None
+    """None if the labelled items were plainly picked by the judge's answer."""
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ class Match:
         for arm in self.arms:
             lost, of = arm.missing, arm.calls - arm.not_applicable
             if lost > MOST_MISSING * of:
-                return f"{lost:,} of {arm.name}'s {of:,} calls have no value"
+                return f"{lost:,} of the {of:,} calls in {arm.name} have no value"
         return None
 
     def lopsided(self) -> tuple[str, int, list["Match"]] | None:

@@ -7,7 +7,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from earwitness.core.errors import InputError
-from earwitness.core.metric import Metric
+from earwitness.core.metric import Metric, Percent
 from earwitness.stats.sequential import Looks
 from earwitness.verdicts.outcomes import Measure, Outcomes
 from earwitness.verdicts.results import Role
@@ -100,15 +100,17 @@ def _settled_metric(metric: Metric, measure: Measure) -> Metric:
     )
     if metric.better is None:
         raise InputError(f"say which way {name} is better: write {name}:lower or {name}:higher")
-    if measure.shown_in == "share" and not np.isnan(measure.values).all():
-        if measure.is_rate and metric.share is not None:
-            raise InputError(f"{name} is pass or fail, so it has no percentiles")
-        if (
-            measure.extent[1] <= 1
-            and not 0 <= (limit := metric.margin or metric.threshold or 0) < 1
-        ):
-            raise InputError(
-                f"{name} is a rate, so its limit is a fraction under 1, such as 0.05 or 5%, "
-                f"and not {limit:g}"
-            )
+    limit, is_share = metric.margin or metric.threshold or 0, measure.shown_in == "share"
+    if np.isnan(measure.values).all():
+        return metric
+    is_fraction = measure.extent[0] >= 0 and measure.extent[1] <= 1 and measure.unit == ""
+    if isinstance(limit, Percent) and not (is_share or is_fraction):
+        raise InputError(f"{name} is no rate, so give its limit in its own unit, with no %")
+    if measure.is_rate and metric.share is not None:
+        raise InputError(f"{name} is pass or fail, so it has no percentiles")
+    if is_share and (metric.margin or measure.extent[1] <= 1) and not 0 <= limit < 1:
+        raise InputError(
+            f"{name} is a rate, so its limit is a fraction under 1, such as 0.05 or 5%, "
+            f"and not {limit:g}"
+        )
     return metric

@@ -28,8 +28,9 @@ class Need:
     """What would settle an inconclusive check four times in five."""
 
     cases: int
+    total_cases: int
     calls: int
-    """Over all its arms."""
+    """How many more, over all its arms."""
     distance: float
     """If the truth lies this far from what must be beaten."""
 

@@ -13,10 +13,12 @@ def listed(names: Sequence[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _reach(difference: Estimate, unit: Unit) -> str:
-    if difference.low is None and difference.high is None:
+def _reach(difference: Estimate, unit: Unit, threshold: float | None = None) -> str:
+    ends = difference.low, difference.high
+    if ends == (None, None):
         return "of any size"
-    return span(difference.low, difference.high, unit, signed=True)
+    low, high = (None if end is None else end + (threshold or 0) for end in ends)
+    return span(low, high, unit, signed=threshold is None)
 
 
 def sentence(check: Check, noun: str) -> str:
@@ -28,13 +30,14 @@ def sentence(check: Check, noun: str) -> str:
         return f"No verdict on {metric.label}: {check.caveat}, and the limit is 20%. {cure}"
     values = [amount(arm.estimate or 0, unit) for arm in reversed(check.arms.values())]
     if check.baseline is None:
-        limit = amount(metric.threshold or 0, unit)
-        good, bad = ("below", "above") if metric.better == "lower" else ("above", "below")
+        bar = metric.threshold or 0
+        limit = amount(bar, unit)
+        good, bad = ("at most", "above") if metric.better == "lower" else ("at least", "below")
         claim = {
             "pass": f"{candidate}'s {metric.label} is {good} {limit}, as required",
             "fail": f"{candidate}'s {metric.label} is {bad} the {limit} required",
         }.get(check.verdict, f"Cannot tell whether {candidate}'s {metric.label} is {good} {limit}")
-        figures = f"it is {values[0]}, and the true gap could be {_reach(check.difference, unit)}"
+        figures = f"it is {values[0]}, and could truly be {_reach(check.difference, unit, bar)}"
     else:
         against = f"than {check.baseline} on {metric.label}"
         good, bad, open_ = "better", "worse", "better or worse"
@@ -50,17 +53,22 @@ def sentence(check: Check, noun: str) -> str:
             f"{values[0]} against {values[1]}, and the true difference could be "
             f"{_reach(check.difference, unit)}"
         )
-    return f"{claim}: {figures}.{_next_step(check, noun)}"
+    left_out = ""
+    if lost := sum(arm.missing for arm in check.arms.values()):
+        left_out = f" {plural(lost, 'call')} had no value."
+    return f"{claim}: {figures}.{left_out}{_next_step(check, noun)}"
 
 
 def _next_step(check: Check, noun: str) -> str:
     if check.caveat:
         return f" That allows for what is missing: {check.caveat}, enough to change the answer."
+    if check.difference and check.difference.low == check.difference.high == 0:
+        return " The values are too coarse for a percentile; compare their mean."
     if check.need is None or check.difference is None:
         return ""
     more = plural(check.need.cases, f"more {noun}") + (" in each arm" if check.baseline else "")
-    if check.need.calls != check.need.cases:
-        more += f" ({plural(check.need.calls, 'call')})"
+    calls = "" if check.need.calls == check.need.cases else f"{check.need.calls:,} more calls; "
+    more += f" ({calls}{plural(check.need.total_cases, noun)} in all)"
     if check.difference.low is None or check.difference.high is None:
         return f" It takes at least {more} to put limits on it."
     distance = change(check.need.distance, check.unit, signed=False)

@@ -56,7 +56,7 @@ def agreement(
     if not (labelled := is_person & (codes != NONE)).any():
         raise InputError(f"{rows.source}: no person gave a label, and judges are checked by theirs")
     chances = None if rate is None else _chances(rows, items, labelled)
-    labels = Labels(items.texts, levels, scale, places, people, others, chances)
+    labels = Labels(items.texts, levels, scale, places, people, others, chances, bool(order))
     return judges.agreement(labels, None if rate is None else _level(levels, str(rate)))
 
 
@@ -65,36 +65,42 @@ def _labels(
 ) -> tuple[Ints, list[str], Floats | None]:
     """Each row's level, the levels' names, and their places on the scale."""
     column = rows["label"]
-    if not order:
+    is_word = ~column.where(lambda text: cells.is_blank(text) or cells.is_number(text))
+    key = cells.name if order or _tells_synonyms_apart(rows, column) else cells.outcome
+    if not order and (scale != "nominal" or (key is cells.outcome and not is_word.any())):
         try:
             values = cells.numbers(rows, column).values
         except InputError as error:
-            if scale != "nominal":
-                raise InputError(f"{error}. For words, list them lowest first in --order") from None
-            if column.where(cells.is_number).sum() > 0.8 * np.sum(~column.where(cells.is_blank)):
-                raise  # a slip among numbers, or a reply that was never parsed
-        else:
-            known = ~np.isnan(values)
-            places, first, inverse = np.unique(values[known], True, True)
-            codes = np.full(len(values), NONE)
-            codes[known] = inverse
-            spelt = (column.texts[at] for at in column.codes[known][first])
-            names = [
-                text if text.isalpha() else f"{value:.12g}"
-                for text, value in zip(spelt, places, strict=True)
-            ]
-            on_line = np.arange(len(places), dtype=float) if scale == "ordinal" else places
-            return codes, names, None if scale == "nominal" else on_line
-    column = column.merged(cells.name)
+            raise InputError(f"{error}. For words, list them lowest first in --order") from None
+        known = ~np.isnan(values)
+        places, first, inverse = np.unique(values[known], True, True)
+        codes = np.full(len(values), NONE)
+        codes[known] = inverse
+        spelt = (column.texts[at] for at in column.codes[known][first])
+        names = [
+            text if text.isalpha() else f"{value:.12g}"
+            for text, value in zip(spelt, places, strict=True)
+        ]
+        return codes, names, None if scale == "nominal" else places
+    column = column.merged(key)
     levels = [each.strip() for each in order] or sorted(
-        (text for text in column.texts if not cells.is_blank(text)), key=cells.name
+        (text for text in column.texts if not cells.is_blank(text)), key=key
     )
-    level_of = {cells.name(text): at for at, text in enumerate(levels)}
+    level_of = {key(text): at for at, text in enumerate(levels)}
     for text in column.texts:
-        if cells.name(text) not in level_of and not cells.is_blank(text):
+        if key(text) not in level_of and not cells.is_blank(text):
             raise rows.cell_error(column, text, "that is not in --order")
-    by_text = np.array([level_of.get(cells.name(text), NONE) for text in column.texts])
+    by_text = np.array([level_of.get(key(text), NONE) for text in column.texts])
     return by_text[column.codes], levels, np.arange(len(levels), dtype=float) if order else None
+
+
+def _tells_synonyms_apart(rows: Table, labels: Column) -> bool:
+    """Whether anyone uses both `ok` and `correct`, say, which are then two labels."""
+    words, raters = labels.merged(cells.name), rows["rater"]
+    used = np.unique(raters.codes * len(words.texts) + words.codes).tolist()
+    spelt = [(each // len(words.texts), words.texts[each % len(words.texts)]) for each in used]
+    meant = [(rater, cells.outcome(text)) for rater, text in spelt if text.isalpha()]
+    return len(set(meant)) < len(meant)
 
 
 def _kinds(rows: Table, raters: Column) -> Bools:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from earwitness.workflows.project import Project
 
 _COSTS = re.compile(
-    r"(^|[\W_])(latency|ms|gap|delay|duration|seconds|cost|price|errors?|wer|fail\w*)($|[\W_])",
+    r"(^|[\W_])(latency|ttf[bt]|ms|gap|delay|duration|seconds|cost|price|errors?|wer|fail\w*)($|[\W_])",
     re.IGNORECASE,
 )
 
@@ -33,8 +33,8 @@ def compare(
     metric: str | Metric,
     baseline: "str | Selection | None" = None,
     candidate: "str | Selection | Sequence[str | Selection]" = (),
-    gates: Sequence[str | Metric] = (),
-    counters: Sequence[str | Metric] = (),
+    gates: str | Sequence[str | Metric] = (),
+    counters: str | Sequence[str | Metric] = (),
     by: str | Sequence[str] = (),
     tried: int = 1,
     looks: Looks | None = None,
@@ -42,10 +42,12 @@ def compare(
     project: "Project | None" = None,
 ) -> Comparison:
     """`table` is a file or rows. Without one, the arms are selections of stored calls."""
+    if not isinstance(looks, Looks | None):
+        raise InputError("give looks as Looks(count, planned)")
     question = Question(
         Metric.parse(metric),
-        gates=list(map(Metric.parse, gates)),
-        counters=list(map(Metric.parse, counters)),
+        gates=list(map(Metric.parse, [gates] if isinstance(gates, str) else gates)),
+        counters=list(map(Metric.parse, [counters] if isinstance(counters, str) else counters)),
         tried=tried,
         looks=looks,
     )
@@ -64,7 +66,14 @@ def compare(
     else:
         question = replace(question, baseline=names[0], candidates=names[1:])
     result = verdicts.compare(outcomes, question)
-    return result if table is None else replace(result, notes=_notes(outcomes, question))
+    if table is None:
+        return result
+    assumed = {each.name for _, each in question.metrics if each.better is None}
+    doubts = "".join(
+        f" Here a HIGHER {name} counts as better; if lower is, write {name}:lower."
+        for name in sorted(filter(_COSTS.search, assumed))
+    )
+    return replace(result, reason=result.reason + doubts, notes=_notes(outcomes, question, result))
 
 
 def report_comparison(comparison: Comparison, path: str | os.PathLike[str]) -> Path:
@@ -104,12 +113,15 @@ def _from_store(
     return stored_outcomes(selections, metrics, by, project or Project())
 
 
-def _notes(outcomes: Outcomes, question: Question) -> list[str]:
-    notes = [
-        f"Higher {each.name} was taken as better. If lower is, write {each.name}:lower."
-        for _, each in question.metrics
-        if each.better is None and _COSTS.search(each.name)
-    ]
+def _notes(outcomes: Outcomes, question: Question, result: Comparison) -> list[str]:
+    notes = []
+    rows = {name: (arm.calls - arm.missing) / arm.n for name, arm in result.arms.items() if arm.n}
+    if outcomes.repeats and rows and max(rows.values()) > 1.25 * min(rows.values()):
+        each = ", ".join(f"{name} {count:.1f}" for name, count in rows.items())
+        notes.append(
+            f"The arms have unequal tries at a case ({each}). If some were lost, add their rows "
+            "with `fail` or an empty cell."
+        )
     if question.baseline and len(question.candidates) == question.tried == 1:
         others = len(outcomes.arms.texts) - 1
         if others > 1:

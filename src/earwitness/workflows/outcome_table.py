@@ -15,7 +15,8 @@ from earwitness.tables.table import Column, Table, heading
 from earwitness.verdicts.outcomes import Measure, Outcomes
 
 MAX_SLICES = 100
-_NOT_METRICS = {"repeat", "condition", "turn", "seed", "id"}
+_REPEATS = ("repeat", "trial", "epoch", "attempt", "run")
+_NOT_METRICS = {*_REPEATS, "condition", "turn", "seed", "id"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def read_outcomes(
 ) -> Outcomes:
     """With no metrics named, it takes every column of numbers."""
     keys = [layout.arm_column] if layout.unpaired else [layout.case_column, layout.arm_column]
-    optional = None if metrics is None else [layout.case_column, "repeat", "condition"]
+    optional = None if metrics is None else [layout.case_column, *_REPEATS, "condition"]
     table = read_table(source, Wanted([*keys, *(metrics or ()), *by], optional), layout.sheet)
     table = records(table, keys, metrics or ())
     arms = table[layout.arm_column].merged(cells.name)
@@ -43,7 +44,8 @@ def read_outcomes(
         measures = _all_measures(table, {*map(heading, keys), heading(layout.case_column)})
     else:
         measures = {name: _measure(table, table[name]) for name in metrics}
-    condition, repeat = table.get("condition"), table.get("repeat")
+    spare = [name for name in _REPEATS if name not in map(heading, [*keys, *measures])]
+    condition, repeat = table.get("condition"), next(filter(None, map(table.get, spare)), None)
     return Outcomes(
         cases,
         arms,
@@ -60,6 +62,13 @@ def _cases(table: Table, arms: Column, layout: Layout) -> Column:
     if (unnamed := column.where(is_nameless)).any():
         raise table.error(unnamed, f"it has no {column.name}")
     column = column.merged(cells.identifier)
+    folded = column.merged(str.casefold)
+    if len(folded.texts) < len(column.texts):
+        # `T1` in one arm is `t1` in another. Within an arm they may be two random ids.
+        before, after = (
+            np.unique(c.codes * len(arms.texts) + arms.codes) for c in (column, folded)
+        )
+        column = folded if len(before) == len(after) else column
     if not layout.unpaired:
         return column
     apart, codes = np.unique(column.codes * len(arms.texts) + arms.codes, return_inverse=True)

@@ -7,6 +7,7 @@ from math import sqrt
 import numpy as np
 
 from earwitness.core.errors import InputError
+from earwitness.core.metric import Percent
 from earwitness.core.units import Unit
 from earwitness.stats import power as sizes
 from earwitness.stats.estimate import TAIL
@@ -40,7 +41,8 @@ def _require_visible(change: float, sd: float) -> None:
 
 def power(
     *,
-    change: float,
+    change: float | None = None,
+    margin: float | None = None,
     rate: float | None = None,
     sd: float | None = None,
     discordant: float | None = None,
@@ -51,7 +53,12 @@ def power(
 ) -> Size:
     """Calls in each arm. `discordant` pairs the arms for a rate, and `correlation` for a score."""
     aim = _aim(power, looks, tried)
+    if (change is None) == (margin is None):
+        raise InputError("give the --change to find or a --margin, as in --rate 0.8 --change 0.05")
+    change = change or margin or 0
     if sd is not None:
+        if isinstance(change, Percent):
+            raise InputError("with --sd, give the change in the score's own unit, with no %")
         if rate is not None or discordant is not None:
             raise InputError("--sd is for scores, and --rate and --discordant for pass or fail")
         if not 0 < sd < 1e100:
@@ -62,6 +69,12 @@ def power(
         return sizes.for_scores(sd, change, correlation, aim)
     if correlation is not None:
         raise InputError("--correlation goes with --sd; for a rate, give --discordant")
+    if margin is not None:
+        shares = [each for each in (rate, discordant) if each is not None]
+        if not shares or not 0 < margin < 1 or not all(0 <= each <= 1 for each in shares):
+            raise InputError("write fractions, such as --rate 0.9 --margin 0.03")
+        _require_visible(margin, 0.5)
+        return sizes.for_margin(margin, rate or 0, discordant, aim)
     if rate is not None and not (0 <= rate <= 1 and -1e-9 <= rate + change <= 1 + 1e-9):
         raise InputError(
             f"a rate cannot go from {rate:g} to {rate + change:g}; write fractions, "
@@ -100,12 +113,13 @@ class MetricNoise:
     size: Size | None
     calls_range: tuple[int, int] | None
     """What the uncertainty in the noise allows. None, like `size`, if nothing varied."""
+    notes: list[str]
 
 
 def noise(
     table: Source,
     *,
-    metrics: Sequence[str] = (),
+    metrics: str | Sequence[str] = (),
     change: float | None = None,
     power: float = 0.8,
     looks: int = 1,
@@ -114,6 +128,7 @@ def noise(
 ) -> dict[str, MetricNoise]:
     """From repeats, if the table has them, and otherwise from arms that are the same agent."""
     aim = _aim(power, looks, tried)
+    metrics = [metrics] if isinstance(metrics, str) else metrics
     outcomes = read_outcomes(table, metrics or None, (), layout or Layout())
     if not outcomes.measures:
         raise InputError("the table has no column of numbers or outcomes")
@@ -150,6 +165,16 @@ def _of_metric(outcomes: Outcomes, name: str, change: float | None, aim: Aim) ->
         change = _RATE_CHANGE if measure.is_rate else float(f"{found.sd / 2:.1g}")
     elif measure.is_rate and abs(change) >= 1:
         raise InputError(f"{name} is a rate, so --change is a fraction; choose one with --metric")
+    elif isinstance(change, Percent) and measure.extent[1] > 1:
+        raise InputError(f"{name} is no rate, so give --change in its own unit, with no %")
+    notes = []
+    if (rows := known.sum() / len(values)) > 1.05:
+        notes.append(
+            f"A call here is a case's {rows:.1f} rows, averaged. If they are separate tries, "
+            "number them in a repeat column."
+        )
+    if not repeated and gap and gap > 4 * error:
+        notes.append("These arms differ by more than noise, so they are not one agent run twice.")
     size, calls_range = None, None
     if found.variance > 0:
         _require_visible(change, sqrt(found.variance))
@@ -171,6 +196,7 @@ def _of_metric(outcomes: Outcomes, name: str, change: float | None, aim: Aim) ->
         change,
         size,
         calls_range,
+        notes,
     )
 
 
