@@ -17,11 +17,13 @@ def main():
     parser = arguments(__doc__, corpus=True)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--peers", nargs="*", default=list(PEERS), choices=PEERS)
+    parser.add_argument("--noise", type=Path, help="other noises than the split's own")
     args = parser.parse_args()
     score = public_module(args.public, "score_gaps").score
     commands = {"earwitness": [EARWITNESS, "timing", "--caller", "left", "--json"]}
     commands |= {peer: [sys.executable, "-m", "benchmarks.peers", peer] for peer in args.peers}
-    voices = [f"--{kind}={args.corpus / kind}" for kind in ("callers", "agents", "noise")]
+    voices = [f"--{kind}={args.corpus / kind}" for kind in ("callers", "agents")]
+    voices.append(f"--noise={args.noise or args.corpus / 'noise'}")
 
     scores, speeds = defaultdict(list), defaultdict(list)
     for seed in range(args.seeds):

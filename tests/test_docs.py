@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 import earwitness
-from earwitness.scorers import BUILT_IN
 
 ROOT = Path(__file__).parent.parent
 
@@ -41,7 +40,10 @@ def test_the_json_examples_import(example):
     assert [each.turn for each in stored.call.tool_calls] == [2]
 
 
-@pytest.mark.parametrize("example", blocks("configuration.md", "yaml"))
+@pytest.mark.parametrize(
+    "example",
+    [b for p in ("configuration", "scorers", "rules", "judges") for b in blocks(f"{p}.md", "yaml")],
+)
 def test_the_settings_examples_load(example, monkeypatch):
     monkeypatch.setenv("TRANSCRIBER_KEY", "k")
     Path("earwitness.yaml").write_text(example)
@@ -56,11 +58,11 @@ def test_the_command_reference_is_current():
 
 def test_every_scorer_is_documented():
     page = (ROOT / "docs" / "scorers.md").read_text()
-    assert [each.name for each in BUILT_IN if f"| `{each.name}` |" not in page] == []
+    assert [n for n in earwitness.Project().catalogue.listings if f"| `{n}` |" not in page] == []
 
 
 @pytest.mark.parametrize(
-    ("page", "table"), [("comparing.md", "runs.csv"), ("judges.md", "labels.csv")]
+    ("page", "table"), [("comparing.md", "runs.csv"), ("agreement.md", "labels.csv")]
 )
 def test_the_commands_on_tables_run(cli, page, table):
     Path(table).write_text(blocks(page, "csv")[0])
@@ -68,3 +70,15 @@ def test_the_commands_on_tables_run(cli, page, table):
         words = shlex.split(line, comments=True)[1:]
         if table in words or words[0] == "power":
             assert cli(*words, code=3 if words[0] == "compare" else 0).stdout
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]

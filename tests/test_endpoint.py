@@ -114,7 +114,7 @@ def test_a_rate_limit_is_waited_out(server):
         ([(401, f'{{"error": "bad key {SECRET}"}}')], "answered 401"),
         ([(500, "{}")] * 4, "answered 500"),
         ([(307, "{}")], "answered 307"),
-        ([(200, "<html>")], "did not answer with a transcript"),
+        ([(200, "<html>")], "did not answer with"),
         ([(200, '{"text": "Hello there."}')], "set transcriber.word_times to false"),
     ],
 )

@@ -6,7 +6,7 @@ from earwitness import Call, Span, Word
 from earwitness.audio import turns
 from earwitness.core.listening import Lane, Listening
 from earwitness.core.transcript import Transcript, Utterance
-from earwitness.scorers import BUILT_IN, overlap, speech, waiting
+from earwitness.scorers import TOPICS, overlap, speech, waiting
 from earwitness.text.language import plainly_not_english
 
 C, A = "caller", "agent"
@@ -41,7 +41,9 @@ def call(*events, until=None, tones=(), words=True, **record):
     return Call(id="c", source="test", source_id="c", listening=listening, heard=heard, **record)
 
 
-@pytest.mark.parametrize("scorer", BUILT_IN, ids=lambda scorer: scorer.name)
+@pytest.mark.parametrize(
+    "scorer", TOPICS["Timing"] + TOPICS["Recording"], ids=lambda scorer: scorer.name
+)
 def test_no_audio_is_never_a_number(scorer):
     score = scorer(Call(id="c", source="test", source_id="c"))
     assert (score.status, score.value) == ("not_applicable", None)

@@ -14,14 +14,14 @@ from stage import WITH_PARROT, Stage, parrot, talk, write_json
 import earwitness
 from earwitness import Project, Score, scorer
 from earwitness.audio import listener
-from earwitness.scorers import BUILT_IN
 from earwitness.text.language import PHRASES
 
-ALL = len(BUILT_IN)
+ALL = len(Project(Path(__file__).parent).scorers)
 
 
 def using(function, **settings):
-    return Project(transcriber=None, scorers={"mine": {"use": function, **settings}})
+    others = dict.fromkeys(Project().scorers.keys() - {"contained"}, "off")
+    return Project(transcriber=None, scorers=others | {"mine": {"use": function, **settings}})
 
 
 def mine(project):
@@ -61,7 +61,7 @@ def test_a_changed_setting_outdates_one_scorer_and_versions_are_never_mixed():
 def test_a_new_listener_outdates_what_it_heard(monkeypatch):
     earwitness.score()
     monkeypatch.setattr(listener, "version", lambda: "newer")
-    assert earwitness.show("0").scores == {}
+    assert list(earwitness.show("0").scores) == ["transfer_listed"]  # it reads no audio
     assert earwitness.score().listened == 3
 
 
@@ -96,7 +96,8 @@ def test_lost_audio_is_an_error_until_it_is_imported_again():
     for blob in Path(".earwitness/audio").rglob("*.wav"):
         blob.unlink()
     earwitness.score()
-    assert {score.status for score in earwitness.show("0").scores.values()} == {"error"}
+    found = earwitness.show("0").scores
+    assert [name for name in found if found[name].status != "error"] == ["transfer_listed"]
     earwitness.import_calls("in")
     earwitness.score()
     assert earwitness.show("0").scores["reply_gap"].status == "ok"

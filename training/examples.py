@@ -16,7 +16,8 @@ from training.mixing import Corpus, call
 
 CROP = 400  # frames of 20 ms
 CROPS_PER_SHARD = 4000
-PLAIN_SHARDS, SHARDS = 20, 24  # in the last four, one side goes through a suppressor
+# Shards have plain calls, then calls with one side through a suppressor, and then rough ones.
+PLAIN, SUPPRESSED, SHARDS = 20, 24, 34
 SCALE = 32  # features are stored as bytes, in steps of 0.6 dB
 
 
@@ -30,7 +31,8 @@ def shard(folder, out, seed):
     inputs, labels = [], []
     while len(inputs) < CROPS_PER_SHARD:
         crops = rng.choice([1, 2, 4, 6])
-        audio, speech, tones = call(rng, _corpus(folder), crops * CROP * 2, seed >= PLAIN_SHARDS)
+        kind = PLAIN <= seed < SUPPRESSED, seed >= SUPPRESSED
+        audio, speech, tones = call(rng, _corpus(folder), crops * CROP * 2, *kind)
         spectrum = np.concatenate(list(spectra([audio])), axis=2)
         for channel, rows in enumerate(features(spectrum)):
             inputs += np.split(

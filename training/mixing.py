@@ -199,7 +199,7 @@ def add_events(rng, corpus, track):
             track.add(frame, unit(sound) * gain(level))
 
 
-def babble(rng, corpus, size, talkers):
+def babble(rng, corpus, size, talkers, nearer_db=0):
     crowd = np.zeros(size, np.float32)
     for _ in range(talkers):
         voice = corpus.voice(rng)
@@ -207,7 +207,7 @@ def babble(rng, corpus, size, talkers):
             np.concatenate([pick(rng, voice) for _ in range(6)]), rng.uniform(0.85, 1.2)
         )
         crowd += looped(rng, talk / talk.std(), size) * gain(rng.normal(0, 3))
-    return reverberate(crowd, room(rng, rng.uniform(0.3, 0.9), rng.uniform(-10, 2)))
+    return reverberate(crowd, room(rng, rng.uniform(0.3, 0.9), rng.uniform(-10, 2 + nearer_db)))
 
 
 def background(rng, corpus, size):
@@ -247,6 +247,38 @@ def surroundings(rng, corpus, track):
     return noise
 
 
+def commotion(rng, corpus, track):
+    """What is hardest to tell from a voice: a few people nearby, or noise that surges."""
+    size, kind = len(track.samples), rng.random()
+    if kind < 0.5:
+        talkers = rng.integers(1, 5)
+        noise = unit(babble(rng, corpus, size, talkers, nearer_db=8))
+        if rng.random() < 0.5:
+            noise = unit(noise + background(rng, corpus, size) * gain(rng.uniform(-12, 3)))
+        noise *= wander(rng, size, rng.uniform(0.5, 4), rng.choice([0, 3, 6]))
+        below_db = rng.uniform(15, 28) if talkers == 1 else rng.uniform(4, 22)
+    else:
+        noise = background(rng, corpus, size) * wander(
+            rng, size, rng.uniform(0.5, 6), rng.uniform(3, 9)
+        )
+        if kind < 0.8:  # wheels, engines and water have a beat
+            beat = np.sin(np.pi * rng.uniform(1.5, 9) * np.arange(size) / RATE) ** 2
+            noise *= gain(-rng.uniform(5, 25) * beat ** rng.uniform(0.4, 2))
+        below_db = rng.uniform(2, 20)
+    probe = filtered(noise, lambda hz: passband(hz, 200, 3800))
+    return (noise / probe.std() * gain(-below_db)).astype(np.float32)
+
+
+def add_sneezes(rng, track):
+    for _ in range(rng.poisson(len(track.speech) / 1500)):
+        sound = reverberate(
+            np.pad(sounds.sneeze(rng), (0, RATE // 5)), room(rng, 0.3, rng.uniform(3, 30))
+        )
+        frame = rng.integers(len(track.speech))
+        if not track.speech[max(0, frame - 12) : frame + len(sound) // STEP + 12].any():
+            track.add(frame, unit(sound) * gain(rng.uniform(-8, 8)))
+
+
 def leak(rng, source, delay_s):
     path = room(rng, rng.uniform(0.01, 0.25), rng.uniform(-15, 20))
     echo = reverberate(source, np.pad(path, (int(delay_s * RATE), 0)))
@@ -279,13 +311,15 @@ def transmit(rng, samples, speech):
     return np.round(samples * 32768) / 32768
 
 
-def call(rng, corpus, frames, suppressed=False):
+def call(rng, corpus, frames, suppressed=False, rough=False):
     """`[channel, sample]` audio, and each channel's speech and tones as `[channel, frame]`."""
     tracks = converse(rng, corpus, frames, heated=suppressed)
     levels = gain(np.where(rng.random(2) < 0.8, rng.uniform(-30, -13, 2), rng.uniform(-50, -30, 2)))
     voices = []
     for track, level in zip(tracks, levels, strict=True):
         add_events(rng, corpus, track)
+        if rough:
+            add_sneezes(rng, track)
         if rng.random() < 0.15:
             track.samples = reverberate(
                 track.samples, room(rng, rng.uniform(0.1, 0.5), rng.uniform(3, 20))
@@ -295,7 +329,8 @@ def call(rng, corpus, frames, suppressed=False):
     leaks = (kind < 0.45, kind < 0.25)
     channels = []
     for own, track in enumerate(tracks):
-        heard = voices[own] + surroundings(rng, corpus, track) * levels[own]
+        around = commotion if rough and rng.random() < 0.7 else surroundings
+        heard = voices[own] + around(rng, corpus, track) * levels[own]
         if leaks[own]:
             delay_s = (
                 rng.uniform(0, 0.01)

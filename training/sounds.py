@@ -106,6 +106,23 @@ def cough(rng):
     return np.concatenate(bursts)
 
 
+def sneeze(rng):
+    """A rush of air, and then a shout that starts high and falls."""
+    t = _seconds(rng.uniform(0.25, 0.5))
+    rush_s, throat = rng.uniform(0.03, 0.12), _throat(rng)
+    after = (t - rush_s).clip(0) / (t[-1] - rush_s)
+    pitch = rng.uniform(330, 720) * (
+        1 + rng.uniform(0, 1) * after - rng.uniform(0.5, 1.1) * after**1.5
+    )
+    phase = 2 * np.pi * np.cumsum(pitch.clip(120)) / RATE
+    tilt = rng.uniform(0.5, 2)
+    shout = sum(np.sin(k * phase) * (k * pitch < RATE / 2) / k**tilt for k in range(1, 12))
+    shout *= np.minimum(1, after * 12) * (1 - after) ** rng.uniform(1.5, 4)
+    rush = white(rng, len(t)) * np.minimum(1, t * 80) * np.exp(-t / rng.uniform(0.05, 0.2))
+    shout = filtered(shout.astype(np.float32), throat if rng.random() < 0.5 else colour(rng, 6))
+    return shout / shout.std() + rush.astype(np.float32) * rng.uniform(0.1, 1.5)
+
+
 def clicks(rng):
     """A tap, a burst of typing, or a handset being handled."""
     out = np.zeros(int(rng.uniform(0.1, 1.5) * RATE) + 800, np.float32)

@@ -1,6 +1,7 @@
 """Which recordings the detector learns from, and which are set aside to judge it.
 
-`train` is learnt from, `dev` guides design choices, and `test` is only reported. No speaker,
+`train` is learnt from, `dev` guides design choices, and `test` is reported. The kinds of noise in
+`test` prompted the second stage of training, so `fresh` has noises that guided nothing. No speaker,
 noise, tune or real call is on two sides. docs/detector.md credits every source.
 """
 
@@ -68,6 +69,11 @@ SOURCES = [
     *_each("train", "noise", "sonic-pi-samples", "**/{}.flac", "ambi_* loop_3d* vinyl_hiss"),
     *_each("test", "noise", "btanks-data", "**/sounds/**/{}.ogg", "city country train"),
     *_each("test", "noise", "scratch", "**/{}.*", "PartyNoise WaterRunning"),
+    *_each(
+        "fresh", "noise", "scorched3d-data", "**/misc/{}.wav",
+        "birds1 cheeringloop citysounds factoryloop1 helicopter",
+    ),
+    *_each("fresh", "noise", "supertux-data", "**/sounds/{}.wav", "rain waterfall"),
     *_each("train", "music", "asterisk-moh-opsound-wav", "**/{}-*.wav", "macroform"),
     *_each("test", "music", "asterisk-moh-opsound-wav", "**/{}-*.wav", "manolo_camp reno_project"),
     *_each("train", "music", "lincity-ng-data", "**/{}*.ogg", "01 02"),

@@ -1,6 +1,8 @@
 """Train the speech network, and write its weights for `earwitness.audio.network`.
 
-python -m training.train EXAMPLES WEIGHTS.npz [--steps N] [--seed N]
+python -m training.train EXAMPLES WEIGHTS.npz [--steps N] [--seed N] [--from FIRST.npz]
+
+The first stage leaves out the rough calls. The second starts from its weights, and has them all.
 """
 
 import argparse
@@ -13,7 +15,7 @@ from torch.nn import functional
 
 from earwitness.audio.features import FEATURES
 from earwitness.audio.network import DILATIONS
-from training.examples import SCALE
+from training.examples import SCALE, SUPPRESSED
 
 FINE, WIDE = 48, 64
 BATCH = 32
@@ -26,10 +28,21 @@ class Layer(nn.Module):
         super().__init__()
         self.linear = nn.Linear(inputs, outputs, bias=not normed)
         self.norm = nn.BatchNorm1d(outputs) if normed else None
+        self.rectified = normed
 
     def forward(self, x):
         x = self.linear(x)
-        return x if self.norm is None else self.norm(x.flatten(0, 1)).view_as(x).relu()
+        if self.norm is not None:
+            x = self.norm(x.flatten(0, 1)).view_as(x)
+        return x.relu() if self.rectified else x
+
+    def load(self, matrix):
+        """It goes on with no batch norm, since that is folded into the matrix."""
+        matrix = torch.from_numpy(matrix.astype(np.float32))
+        self.linear.weight, self.linear.bias = (
+            nn.Parameter(part.clone()) for part in (matrix[:, :-1], matrix[:, -1])
+        )
+        self.norm = None
 
     def matrix(self):
         weight, bias, norm = self.linear.weight, self.linear.bias, self.norm
@@ -95,21 +108,28 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("examples", type=Path)
     parser.add_argument("weights", type=Path)
-    parser.add_argument("--steps", type=int, default=26_000)
+    parser.add_argument("--steps", type=int, help="26,000, or 10,000 for the second stage")
+    parser.add_argument("--from", dest="first", type=Path)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
 
     torch.manual_seed(args.seed)
     torch.set_num_threads(1)  # a second thread gains little, and changes the order of sums
     torch.set_flush_denormal(True)
-    shards = [np.load(path) for path in sorted(args.examples.glob("*.npz"))]
+    args.steps = args.steps or (10_000 if args.first else 26_000)
+    paths = sorted(args.examples.glob("*.npz"))[: None if args.first else SUPPRESSED]
+    shards = [np.load(path) for path in paths]
     inputs, labels = (
         torch.from_numpy(np.concatenate([shard[part] for shard in shards]))
         for part in ("inputs", "labels")
     )
     network = Network()
+    if args.first:
+        for name, matrix in np.load(args.first).items():
+            network.layers[name].load(matrix)
+    rate = 7e-4 if args.first else 5e-3
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, args.steps, pct_start=0.05)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, args.steps, pct_start=0.05)
     recent = []
     for step in range(1, args.steps + 1):
         batch = torch.randint(len(inputs), (BATCH,))

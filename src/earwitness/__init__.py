@@ -25,8 +25,12 @@ if TYPE_CHECKING:
     from earwitness.workflows.browse import show as show
     from earwitness.workflows.compare import compare as compare
     from earwitness.workflows.compare import report_comparison as report_comparison
+    from earwitness.workflows.facts import import_facts as import_facts
+    from earwitness.workflows.hearing import entity as entity
+    from earwitness.workflows.hearing import wer as wer
     from earwitness.workflows.ingest import import_calls as import_calls
     from earwitness.workflows.outcome_table import Layout as Layout
+    from earwitness.workflows.pairs import judge_pair as judge_pair
     from earwitness.workflows.power import noise as noise
     from earwitness.workflows.power import power as power
     from earwitness.workflows.project import Project as Project
@@ -53,7 +57,10 @@ _HOMES = {
     "agreement": "workflows.agreement",
     "calls": "workflows.browse",
     "compare": "workflows.compare",
+    "entity": "workflows.hearing",
     "import_calls": "workflows.ingest",
+    "import_facts": "workflows.facts",
+    "judge_pair": "workflows.pairs",
     "noise": "workflows.power",
     "power": "workflows.power",
     "report": "workflows.report",
@@ -63,6 +70,7 @@ _HOMES = {
     "show": "workflows.browse",
     "summarise": "workflows.summarise",
     "timing": "workflows.timing",
+    "wer": "workflows.hearing",
 }
 __all__ = list(_HOMES)
 

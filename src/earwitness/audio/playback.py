@@ -30,3 +30,12 @@ def clips(paths: Sequence[Path], layout: Layout, spans: Sequence[Span]) -> dict[
         )
         encoded[spans[index]] = file.getvalue()
     return encoded
+
+
+def agent_track(paths: Sequence[Path], layout: Layout, spans: Sequence[Span]) -> bytes:
+    """These stretches of the agent's channel as one 16 kHz WAV, with a pause after each."""
+    rate, file = 2 * RATE, io.BytesIO()
+    parts = [samples[1] for _, samples in excerpts(Decoded(paths, layout, rate), spans)]
+    joined = np.concatenate([np.pad(part, (0, rate * 7 // 10)) for part in parts])
+    soundfile.write(file, joined.clip(-1, 1), rate, "PCM_16", format="WAV")
+    return file.getvalue()

@@ -1,11 +1,12 @@
 """The `earwitness` command. Each command imports what it needs when it runs, so help is instant."""
 
+import gc
 import os
 from typing import Any
 
 import click
 
-from earwitness.cli import agreement, browse, compare, power, score, start, timing
+from earwitness.cli import agreement, browse, compare, hearing, power, score, start, timing
 from earwitness.cli.options import BAD_INPUT, complain
 from earwitness.core.errors import EarwitnessError
 
@@ -18,6 +19,8 @@ SECTIONS = {
         browse.calls,
         browse.show,
         score.report,
+        hearing.wer,
+        hearing.entities,
     ],
     "Tell whether a change is really better": [power.power, compare.compare],
     "Tell whether a judge can be trusted": [agreement.agreement],
@@ -63,3 +66,4 @@ def main() -> None:
     # Our matrices are small. More BLAS threads only spin, and take cores from other calls.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    gc.set_threshold(50_000)  # a batch makes many small objects, and hardly any cycles

@@ -143,7 +143,7 @@ def _print(scored: "ScoredCall", transcript: "Transcript | None", units: dict[st
     from earwitness.core.call import ToolCall
     from earwitness.core.timeline import clock
     from earwitness.render.moments import moments
-    from earwitness.render.numbers import score_text
+    from earwitness.render.numbers import explanation, score_text, where
 
     call = scored.call
     say(f"{call.source_id} ({call.id})", "bold")
@@ -195,17 +195,20 @@ def _print(scored: "ScoredCall", transcript: "Transcript | None", units: dict[st
             right=[0, 1],
         )
         say()
-    if found := sorted(moments(call, scored.scores), key=lambda moment: moment.finding.span):
+    if found := sorted(moments(call, scored.scores), key=lambda moment: moment.order):
         table(
             ["At", "Finding"],
-            ([clock(each.finding.span.start_ms), each.finding.note] for each in found),
+            ([where(each.finding), each.finding.note] for each in found),
             right=[0],
         )
         say()
-    if scored.scores:
+    given = {name: each for name, each in scored.scores.items() if each.status != "not_applicable"}
+    if given:
         table(
             ["Scorer", "Value", "Reason"],
-            ([n, score_text(s, units[n]), s.reason] for n, s in scored.scores.items()),
+            ([n, score_text(s, units[n]), explanation(s)] for n, s in given.items()),
         )
+    if idle := len(scored.scores) - len(given):
+        say(f"{idle} more are not applicable, and --json says why.", "dim")
     if len(scored.scores) < len(units):
         say("Scores are missing or out of date. Run `earwitness score`.")

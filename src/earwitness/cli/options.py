@@ -134,8 +134,12 @@ def printable(text: object) -> str:
 
 
 def emit(value: object) -> None:
-    """A dataclass is written as its fields."""
-    click.echo(json.dumps(value, default=vars))
+    """A dataclass or a model is written as its fields."""
+    click.echo(json.dumps(value, default=_fields))
+
+
+def _fields(value: Any) -> Any:
+    return value.model_dump(mode="json") if hasattr(value, "model_dump") else vars(value)
 
 
 def complain(message: str) -> None:

@@ -71,6 +71,17 @@ def _import(
     return done
 
 
+def _import_facts(paths: tuple[Path, ...], project: "Project", as_json: bool) -> "Imported":
+    from earwitness.cli.terminal import say
+    from earwitness.workflows.facts import import_facts
+
+    done = import_facts(*paths, project=project)
+    options.complain_of_batch(done.errors)
+    if not as_json:
+        say(f"Added facts to {plural(done.updated, 'call')}, {done.duplicates} already had them.")
+    return done
+
+
 def _imported_json(done: "Imported") -> dict[str, object]:
     return {
         name: getattr(done, name)
@@ -80,10 +91,13 @@ def _imported_json(done: "Imported") -> dict[str, object]:
 
 @click.command("import")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
+@click.option(
+    "--facts", is_flag=True, help="PATH is a table from the system of record, by call id."
+)
 @_importing
 @options.labels("Give the calls")
 @options.as_json
-def import_(paths: tuple[Path, ...], as_json: bool, **given: Any) -> None:
+def import_(paths: tuple[Path, ...], facts: bool, as_json: bool, **given: Any) -> None:
     """Store recordings and transcripts as calls.
 
     PATH is a recording, a call's JSON, a JSON Lines file of calls or message lists, or a
@@ -96,7 +110,11 @@ def import_(paths: tuple[Path, ...], as_json: bool, **given: Any) -> None:
     from earwitness.workflows.project import Project
 
     with Project() as project:
-        done = _import(paths, project, as_json, given)
+        done = (
+            _import_facts(paths, project, as_json)
+            if facts
+            else _import(paths, project, as_json, given)
+        )
     if as_json:
         options.emit(_imported_json(done))
     raise SystemExit(options.BAD_INPUT if done.failed else 0)
@@ -109,6 +127,10 @@ def import_(paths: tuple[Path, ...], as_json: bool, **given: Any) -> None:
 @click.option(
     "--jobs", "-j", type=click.IntRange(1, 256), help="How many cores to use.  [default: all]"
 )
+@click.option("--list", "listing", is_flag=True, help="Show every scorer, and score nothing.")
+@click.option("--rescore", is_flag=True, help="Compute every score anew, and show what changed.")
+@click.option("--pair", nargs=2, metavar="ID ID", help="Ask the judges which of two is better.")
+@click.option("--question", metavar="TEXT", help="With --pair, what better means.")
 @_reporting
 @options.labels("With PATH, give the calls; else only those with")
 @options.filters
@@ -116,6 +138,10 @@ def import_(paths: tuple[Path, ...], as_json: bool, **given: Any) -> None:
 def score(
     paths: tuple[Path, ...],
     no_transcribe: bool,
+    listing: bool,
+    rescore: bool,
+    pair: tuple[str, str] | None,
+    question: str | None,
     jobs: int | None,
     path: Path | None,
     audio_mb: float,
@@ -131,11 +157,17 @@ def score(
     Example:
       earwitness score recordings/ --caller left
     """
-    from earwitness.cli import terminal
+    from earwitness.cli import scoring, terminal
     from earwitness.workflows.browse import require_calls
+    from earwitness.workflows.pages import page_path
     from earwitness.workflows.project import Project
-    from earwitness.workflows.report import report_path
 
+    if listing or pair:
+        with Project() as project:
+            scoring.pair(project, pair, question, as_json) if pair else scoring.listing(
+                project, as_json
+            )
+        return
     importing = {name: given.pop(name) for name in _IMPORTING + (_LABELS if paths else ())}
     if not paths and (stray := [name for name, value in importing.items() if value]):
         raise InputError(f"--{stray[0]} describes files as they are imported; name the files too")
@@ -145,7 +177,7 @@ def score(
         )
     result: dict[str, object] = {}
     with Project(transcriber=None) if no_transcribe else Project() as project:
-        target = report_path(project, path) if paths or path else None
+        target = page_path(path or project.folder, "report.html") if paths or path else None
         if paths:
             imported = _import(paths, project, as_json, importing)
             result |= _imported_json(imported)
@@ -154,7 +186,7 @@ def score(
             require_calls(project)
             selection = options.selection(given)
         if selection.ids != ():
-            result |= _score(project, selection, jobs, as_json)
+            result |= scoring.run(project, selection, jobs, rescore, as_json)
             if target:
                 written = _report(project, selection, target, audio_mb)
                 result |= terminal.report_json(written)
@@ -162,25 +194,9 @@ def score(
                     terminal.print_report(written)
     if as_json:
         options.emit(result)
-    raise SystemExit(options.BAD_INPUT if result.get("failed") else 0)
-
-
-def _score(
-    project: "Project", selection: "Selection", jobs: int | None, as_json: bool
-) -> dict[str, object]:
-    from earwitness.cli.terminal import progress_bar, say
-    from earwitness.workflows import score as workflow
-
-    with progress_bar() as progress:
-        done = workflow.score(selection, jobs=jobs, project=project, progress=progress)
-    for problem, count in done.problems.most_common(10):
-        click.echo(options.printable(f"Warning: {plural(count, 'call')}: {problem}"), err=True)
-    if not as_json:
-        say(
-            f"Scored {plural(done.calls, 'call')}: {done.listened} listened to, {done.transcribed} "
-            f"transcribed, {plural(done.computed, 'new score')}, {done.reused:,} kept."
-        )
-    return vars(done)
+    raise SystemExit(
+        options.BAD_INPUT if result.get("failed") else 1 if result.get("missed") else 0
+    )
 
 
 def _report(

@@ -75,14 +75,13 @@ def progress_bar() -> Iterator[Progress]:
 
 
 def print_report(report: "Report") -> None:
-    from earwitness.core.timeline import clock
     from earwitness.render import numbers
 
     for group in report.groups:
         say()
         say(f"{plural(group.calls, 'call')} ({group.kind})", "bold")
         rows = []
-        for summary in group.summaries.values():
+        for summary in (each for each in group.summaries.values() if each.applies):
             lines = [
                 [
                     label,
@@ -94,15 +93,29 @@ def print_report(report: "Report") -> None:
             rows += [
                 [summary.name, *lines[0], numbers.statuses(summary)],
                 *(["", *line, ""] for line in lines[1:]),
+                *(["", "", "", "", caveat] for caveat in numbers.caveats(summary)),
             ]
         table(["Measure", "", "Estimate", "95% interval", "Calls"], rows, right=[2])
+        if idle := [name for name, each in group.summaries.items() if not each.applies]:
+            paragraph(f"Not applicable to any of these calls: {', '.join(idle)}.", "dim")
+    if report.repeated_lines:
+        say()
+        say("Lines repeated word for word", "bold")
+        table(
+            ["Calls", "Line"],
+            (
+                [numbers.quantity(each.share.estimate, "share"), each.line]
+                for each in report.repeated_lines
+            ),
+            right=[0],
+        )
     if report.worst:
         say()
         say("Worst moments", "bold")
         worst = report.worst[:_WORST_SHOWN]
         table(
             ["Call", "At", "Finding"],
-            ([m.call.source_id, clock(m.finding.span.start_ms), m.finding.note] for m in worst),
+            ([m.call.source_id, numbers.where(m.finding), m.finding.note] for m in worst),
         )
     say()
     for note in report.notes:
@@ -117,5 +130,6 @@ def report_json(report: "Report") -> dict[str, object]:
     return {
         "report": str(report.path),
         "groups": list(map(asdict, report.groups)),
+        "repeated_lines": report.repeated_lines,
         "notes": report.notes,
     }

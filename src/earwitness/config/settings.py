@@ -1,17 +1,24 @@
 """The settings of a project. All are optional."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-import yaml
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
+from earwitness.config.yaml_files import load_mapping
 from earwitness.core.errors import InputError
-from earwitness.core.frozen import Frozen, Lower, explain
+from earwitness.core.frozen import Frozen, Lower, Names, explain
 from earwitness.core.listening import Side
 
 FILE_NAME = "earwitness.yaml"
-MAX_BYTES = 2**20
 DEFAULT_MODEL = "base"
 
 _OFF, _ON = {"off", "false", "no", "none"}, {"on", "true", "yes", ""}
@@ -21,6 +28,10 @@ def _switch(value: object) -> object:
     """`off` is None, and `on` is the default settings."""
     word = str(value).lower() if isinstance(value, str | bool) else None
     return None if word in _OFF else {} if word in _ON else value
+
+
+def _unless_off(value: object) -> object:
+    return None if _switch(value) is None else value
 
 
 class TranscriberSettings(Frozen):
@@ -38,6 +49,32 @@ class TranscriberSettings(Frozen):
         default=True, description="Whether the endpoint can return the times of words"
     )
     use: str | None = Field(default=None, description="Your own transcriber, as module:object")
+
+
+class JudgeModel(Frozen):
+    model: str = Field(description="The endpoint's name for it")
+    base_url: str = Field(description="An OpenAI-compatible endpoint. Transcripts are sent there")
+    api_key_env: str | None = Field(default=None, description="The variable that holds its key")
+    hears: bool = Field(default=False, description="It judges the agent's audio, and no text")
+    temperature: Annotated[float | None, BeforeValidator(_unless_off)] = 0
+    input_price: NonNegativeFloat | None = Field(default=None, description="Of a million tokens")
+    output_price: NonNegativeFloat | None = Field(default=None, description="Of a million tokens")
+
+
+class JudgeSettings(Frozen):
+    models: tuple[JudgeModel, ...] = Field(min_length=1, max_length=9)
+    agent_model: str | None = Field(default=None, description="To flag a judge of its family")
+    concurrency: int = Field(default=4, ge=1, le=64)
+    timeout_s: PositiveFloat = 120
+    reply_tokens: PositiveInt = Field(default=4000, description="The most for one reply")
+    max_tokens: PositiveInt = Field(default=20_000_000, description="The most for one `score`")
+    max_cost: PositiveFloat | None = Field(default=None, description="The most for one `score`")
+
+    @model_validator(mode="after")
+    def _cost_needs_prices(self) -> Self:
+        if self.max_cost and any(None in (m.input_price, m.output_price) for m in self.models):
+            raise ValueError("max_cost needs each model's input_price and output_price")
+        return self
 
 
 class Settings(Frozen):
@@ -61,6 +98,15 @@ class Settings(Frozen):
         default={}, description="Each scorer's settings, or off. Your own has use: module:function"
     )
 
+    packs: Names = Field(default=(), description="YAML files of more scorers, such as rules")
+    judges: Annotated[JudgeSettings | None, BeforeValidator(_unless_off)] = None
+    facts: str | None = Field(
+        default=None, description="module:function, from a call to the system of record's facts"
+    )
+    known_answers: dict[str, Names] = Field(
+        default={}, description="Stored calls, each with scores that it must get, as reply_gap>1500"
+    )
+
     @classmethod
     def checked(cls, **settings: Any) -> "Settings":
         try:
@@ -69,47 +115,10 @@ class Settings(Frozen):
             raise InputError(explain(error)) from None
 
 
-class _TextLoader(yaml.BaseLoader):
-    """Every value stays as typed, so `0871234567`, `no` and `1.10` reach pydantic as text."""
-
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
-        if self.check_event(yaml.AliasEvent):
-            # A few nested aliases can stand for gigabytes.
-            raise yaml.MarkedYAMLError(
-                problem="aliases (*name) are not supported", problem_mark=self.get_mark()
-            )
-        return super().compose_node(parent, index)
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"{key.value} is set twice", problem_mark=key.start_mark
-                )
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
 def load_settings(folder: Path) -> Settings:
     path = folder / FILE_NAME
-    if not path.exists():
-        return Settings()
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: it is over 1 MB; move long lists into your own scorer")
+    given = load_mapping(path) if path.exists() else {}
     try:
-        document = yaml.load(path.read_bytes(), _TextLoader) or {}
-        if not isinstance(document, dict):
-            raise InputError(f"{path}: write one setting a line, such as `caller: left`")
-        return Settings.model_validate(
-            {key: value for key, value in document.items() if value != ""}
-        )
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: not valid YAML: {error.problem}") from None
-    except yaml.YAMLError:
-        raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8") from None
-    except RecursionError:
-        raise InputError(f"{path}: it is nested too deeply") from None
+        return Settings.model_validate({key: value for key, value in given.items() if value != ""})
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None

@@ -7,6 +7,7 @@ from pydantic import AwareDatetime
 
 from earwitness.core.frozen import Frozen
 from earwitness.core.listening import Layout, Listening
+from earwitness.core.score import Score
 from earwitness.core.timeline import Span
 from earwitness.core.transcript import Transcript, Utterance
 
@@ -60,6 +61,7 @@ class Record(Frozen):
     caller_key: str | None = None
     """A keyed hash of the caller's number or id, which is itself never stored."""
     simulated_caller: SimulatedCaller | None = None
+    direction: Literal["inbound", "outbound"] | None = None
     stated_language: str | None = None
     started_at: AwareDatetime | None = None
     reported_duration_ms: int | None = None
@@ -67,10 +69,14 @@ class Record(Frozen):
     supplied: Transcript | None = None
     """The agent's own transcript, and so what it understood."""
     tool_calls: tuple[ToolCall, ...] = ()
+    tools_logged: bool = False
+    """Whether the source lists tool calls, so that having none means that none was made."""
     prompt: str | None = None
     tools: tuple[Any, ...] = ()
     variables: dict[str, Any] = {}
     expected: dict[str, Any] = {}
+    facts: dict[str, Any] = {}
+    """What the system of record holds after the call."""
     ended_by: EndedBy | None = None
     ended_reason: str | None = None
     tags: tuple[str, ...] = ()
@@ -79,7 +85,7 @@ class Record(Frozen):
     def added_to(self, earlier: "Record") -> "Record":
         """All that either record says. Where both speak, this one is right."""
         stated = {name: getattr(self, name) for name in self.model_fields_set}
-        for name in ("variables", "expected", "fields"):
+        for name in ("variables", "expected", "facts", "fields"):
             stated[name] = getattr(earlier, name) | getattr(self, name)
         stated["tags"] = tuple(dict.fromkeys(earlier.tags + self.tags))
         return earlier.model_copy(update=stated)
@@ -97,6 +103,15 @@ class Record(Frozen):
         return [line for _, line in sorted(placed, key=lambda pair: pair[0])]
 
 
+class LaterCall(Frozen):
+    """Another call with the same caller."""
+
+    source_id: str
+    started_at: AwareDatetime
+    direction: str | None = None
+    matter: str | None = None
+
+
 class Call(Record):
     """A stored call: its records, and the evidence that we drew from its recording."""
 
@@ -108,6 +123,9 @@ class Call(Record):
     """Our transcript of the audio."""
     aligned: Transcript | None = None
     """The supplied transcript on the audio's clock."""
+    later_calls: tuple[LaterCall, ...] = ()
+    scores: dict[str, Score] = {}
+    """These two are filled in only for a scorer that needs them."""
 
     @property
     def language(self) -> str:
@@ -120,8 +138,13 @@ class Call(Record):
     @property
     def said(self) -> Transcript | None:
         """What was said aloud: our transcript, or else the supplied one less what never played."""
-        if self.heard is not None or self.aligned is None:
-            return self.heard or self.supplied
+        return self.heard or self.audible
+
+    @property
+    def audible(self) -> Transcript | None:
+        """The supplied transcript, less what is known never to have played."""
+        if self.aligned is None:
+            return self.supplied
         audible = tuple(u for u in self.aligned.utterances if u.audible is not False)
         return self.aligned.model_copy(update={"utterances": audible})
 

@@ -28,8 +28,11 @@ def _ordered(value: object) -> object:
 def digest(*values: object) -> str:
     """64 bits of the SHA-256 of the values' canonical JSON."""
     plain = to_jsonable_python(_ordered(values), fallback=repr)
-    canonical = json.dumps(plain, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(canonical.encode()).hexdigest()[:16]
+    return text_digest(json.dumps(plain, sort_keys=True, separators=(",", ":")))
+
+
+def text_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def file_sha256(path: Path) -> str:
@@ -40,22 +43,36 @@ def file_sha256(path: Path) -> str:
 def code_digest(module: ModuleType) -> str:
     """A digest of a module, of the modules of its own project that it uses, and of any `REVISION`.
 
-    Comments and layout do not count. Nor do the parts of `earwitness.core` that only hold data.
+    In a user's code, comments do not count. Nor do the parts of `earwitness.core` that hold data.
     """
     found, waiting = {module}, [module]
     while waiting:
-        for name in _used_by(waiting.pop()):
-            used = sys.modules.get(name)
-            if used is not None and used not in found and _same_project(module, used):
-                found.add(used)
-                waiting.append(used)
-    return digest(
-        sorted(
-            digest(_parsed(file.read_bytes())[0], vars(each).get("REVISION"))
-            for each in found
-            if (file := _file(each))
-        )
-    )
+        new = _read(waiting.pop())[1] - found
+        found |= new
+        waiting += new
+    revisions = ((_read(each)[0], vars(each).get("REVISION")) for each in found)
+    return digest(sorted(code + (digest(data) if data else "") for code, data in revisions))
+
+
+def _read(module: ModuleType) -> tuple[str, set[ModuleType]]:
+    """A digest of its own code, and the modules that it uses."""
+    return _read_ours(module) if module.__name__.startswith("earwitness.") else _read_any(module)
+
+
+def _read_any(module: ModuleType, *, as_written: bool = False) -> tuple[str, set[ModuleType]]:
+    file = _file(module)
+    source = file.read_bytes() if file else b""
+    tree = ast.parse(source)
+    names = {*_used_by(module), *(resolve_name(n, module.__package__) for n in _imported(tree))}
+    used = {sys.modules[name] for name in names if name in sys.modules}
+    code = source.decode() if as_written else ast.unparse(tree)
+    return text_digest(code), {each for each in used if _same_project(module, each)}
+
+
+@cache
+def _read_ours(module: ModuleType) -> tuple[str, set[ModuleType]]:
+    """These do not change while we run, and taking their comments out would slow every start."""
+    return _read_any(module, as_written=True)
 
 
 def _used_by(module: ModuleType) -> Iterator[str]:
@@ -64,10 +81,6 @@ def _used_by(module: ModuleType) -> Iterator[str]:
         # A package gains its modules as attributes whenever anything at all imports them.
         if isinstance(name, str) and not name.startswith(f"{module.__name__}."):
             yield name
-    # A constant does not say where it came from.
-    if file := _file(module):
-        for name in _parsed(file.read_bytes())[1]:
-            yield resolve_name(name, module.__package__)
 
 
 def _file(module: ModuleType) -> Path | None:
@@ -83,16 +96,12 @@ def _same_project(module: ModuleType, other: ModuleType) -> bool:
     return other.__name__.partition(".")[0] == package or theirs.parent == ours.parent
 
 
-@cache
-def _parsed(source: bytes) -> tuple[str, list[str]]:
-    """The code without its comments, and what it imports, or imports from."""
-    tree = ast.parse(source)
-    imported = []
+def _imported(tree: ast.Module) -> Iterator[str]:
+    """What a module imports, or imports from. A constant does not say where it came from."""
     for node in tree.body:
         if isinstance(node, ast.Import):
-            imported += [alias.name for alias in node.names]
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            source_name = "." * node.level + (node.module or "")
-            prefix = source_name + "." * bool(node.module)
-            imported += [source_name, *(prefix + alias.name for alias in node.names)]
-    return ast.unparse(tree), imported
+            source = "." * node.level + (node.module or "")
+            yield source
+            yield from (source + "." * bool(node.module) + alias.name for alias in node.names)

@@ -1,12 +1,16 @@
 """The base of the models that cross a boundary, and their errors in plain words."""
 
 from datetime import UTC
+from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 InUtc = AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC))
 """For a time that may have no offset."""
+Listed = BeforeValidator(lambda value: [value] * bool(value) if isinstance(value, str) else value)
+Names = Annotated[tuple[str, ...], Listed]
+"""One may be given bare."""
 
 
 class Frozen(BaseModel):

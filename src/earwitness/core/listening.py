@@ -1,7 +1,7 @@
 """What a recording holds, in spans and with no words: the listener's result."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from earwitness.core.timeline import Span, Timeline
@@ -83,6 +83,24 @@ class Listening:
     """Replies before which the caller may have spoken again, too softly to be sure."""
     overlaps: tuple[Overlap, ...] = ()
     faults: tuple[Fault, ...] = ()
+
+    def until(self, end_ms: int) -> "Listening":
+        """With just the speech that began by then."""
+        lanes = {
+            speaker: replace(lane, speech=tuple(s for s in lane.speech if s.start_ms <= end_ms))
+            for speaker, lane in self.lanes.items()
+        }
+        ends = [span.end_ms for lane in lanes.values() for span in lane.speech]
+        if not ends:
+            return self
+        return Listening(
+            max(ends),
+            lanes,
+            tuple(each for each in self.replies if each.agent_start_ms <= end_ms),
+            tuple(each for each in self.unmeasured if each.agent_start_ms <= end_ms),
+            tuple(each for each in self.overlaps if each.entering.start_ms <= end_ms),
+            self.faults,
+        )
 
     @property
     def untimeable(self) -> str | None:

@@ -1,8 +1,9 @@
 """A score: one answer about a call, with its evidence. Missing is never a number."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import Literal, Self
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, Protocol, Self, cast
 
 from pydantic import AwareDatetime, model_validator
 
@@ -13,13 +14,30 @@ Status = Literal["ok", "not_applicable", "pending", "error"]
 Value = bool | int | float | str
 
 
-class Finding(Frozen):
-    """A moment that a person should hear."""
+class Placed(Protocol):
+    """An utterance, a tool call or anything else that has its place in a call."""
 
-    span: Span
+    @property
+    def turn(self) -> int | None: ...
+
+    @property
+    def span(self) -> Span | None: ...
+
+
+class Finding(Frozen):
+    """A moment that a person should hear or read. It has a span, a turn, or both."""
+
+    span: Span | None = None
+    turn: int | None = None
     note: str
     severity: float = 1.0
     """Orders findings, worst first: 1 is just past the scorer's limit, and 2 is twice as far."""
+
+    @classmethod
+    def at(cls, place: Span | Placed, note: str, severity: float = 1.0) -> Self:
+        if isinstance(place, Span):
+            return cls(span=place, note=note, severity=severity)
+        return cls(span=place.span, turn=place.turn, note=note, severity=severity)
 
 
 class Observation(Frozen):
@@ -34,7 +52,14 @@ class Score(Frozen):
     value: Value | None = None
     reason: str
     spans: tuple[Span, ...] = ()
+    turns: tuple[int, ...] = ()
     findings: tuple[Finding, ...] = ()
+    parts: dict[str, Value] = {}
+    """What the value is made of, such as a rubric's criteria."""
+    judges: tuple[str, ...] = ()
+    """The models whose opinion it rests on."""
+    flags: tuple[str, ...] = ()
+    """Reasons for a person to review it."""
     observations: tuple[Observation, ...] = ()
     transcript: str | None = None
     """The label of the transcript that the scorer read."""
@@ -56,26 +81,35 @@ class Score(Frozen):
         value: Value,
         reason: str,
         *,
-        at: Span | Iterable[Span] | None = None,
-        findings: Iterable[Finding] = (),
+        at: Span | Placed | Iterable[Span | Placed] | None = None,
+        findings: Iterable[Finding] | None = None,
+        parts: Mapping[str, Value] | None = None,
         observations: Iterable[Observation] = (),
     ) -> Self:
         """An answer. A false one `at` some moment is a finding there, unless it brings its own."""
         # A NumPy boolean would otherwise be stored as the number 1.
         value = value.item() if hasattr(value, "item") else value
-        spans, found = (at,) if isinstance(at, Span) else tuple(at or ()), tuple(findings)
-        if value is False and not found:
-            found = tuple(Finding(span=span, note=reason) for span in spans)
+        one = isinstance(at, Span) or hasattr(at, "turn")
+        places = cast("list[Span | Placed]", [at] if one else list(cast("Iterable[Any]", at or ())))
+        if findings is None:
+            findings = [Finding.at(place, reason) for place in places] if value is False else []
+        found = tuple(findings)
+        places = places or list(found)
+        spans = (place if isinstance(place, Span) else place.span for place in places)
+        turns = (place.turn for place in places if not isinstance(place, Span))
         return cls(
             status="ok",
             value=value,
             reason=reason,
-            spans=spans or tuple(finding.span for finding in found),
+            spans=tuple(dict.fromkeys(span for span in spans if span is not None)),
+            turns=tuple(dict.fromkeys(turn for turn in turns if turn is not None)),
             findings=found,
+            parts=dict(parts or {}),
             observations=tuple(observations),
         )
 
     @classmethod
+    @lru_cache(256)  # most scorers of most calls give one of a few such answers
     def not_applicable(cls, reason: str) -> Self:
         return cls(status="not_applicable", reason=reason)
 
@@ -88,14 +122,14 @@ class Score(Frozen):
         return cls(status="error", reason=reason)
 
 
-class Subject(Frozen):
+class Subject(NamedTuple):
     """What a score is about: one call, an ordered pair, or a collection."""
 
-    kind: Literal["call", "pair", "collection"] = "call"
     call_ids: tuple[str, ...]
+    kind: Literal["call", "pair", "collection"] = "call"
 
 
-class ScoreKey(Frozen):
+class ScoreKey(NamedTuple):
     """A score is computed once for each key."""
 
     subject: Subject

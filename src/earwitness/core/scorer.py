@@ -4,10 +4,10 @@ import inspect
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Protocol, get_type_hints, runtime_checkable
 
-from pydantic import ValidationError, create_model
+from pydantic import ConfigDict, ValidationError, create_model
 
 from earwitness.core.call import Call, Record
 from earwitness.core.digest import code_digest, digest
@@ -27,6 +27,20 @@ EVIDENCE: dict[str, tuple[str, ...]] = {
     "said": ("heard", "aligned", "supplied", *_LANGUAGE),
 }
 """What a scorer can ask for, and the parts of a call that each gives it."""
+
+LATER_CALLS, SCORE = "later_calls", "score:"
+"""It can also ask for the caller's later calls, and for another score, as `score:reply_gap`."""
+
+
+@cache
+def fields_for(needs: frozenset[str]) -> tuple[str, ...]:
+    parts = (("scores",) if n.startswith(SCORE) else EVIDENCE.get(n, (n,)) for n in needs)
+    return tuple(sorted({name for names in parts for name in names}))
+
+
+@cache
+def scores_read(needs: frozenset[str]) -> list[str]:
+    return sorted(need.removeprefix(SCORE) for need in needs if need.startswith(SCORE))
 
 
 @runtime_checkable
@@ -64,10 +78,16 @@ class FunctionScorer:
     better: Direction | None
     revision: object
     settings: Mapping[str, Any] = field(default_factory=dict)
+    about: str | None = None
+    """In place of the function's docstring."""
 
     @property
     def description(self) -> str:
-        return (inspect.getdoc(self.function) or "").partition("\n\n")[0].replace("\n", " ")
+        return (
+            (self.about or inspect.getdoc(self.function) or "")
+            .partition("\n\n")[0]
+            .replace("\n", " ")
+        )
 
     @cached_property
     def version(self) -> str:
@@ -75,24 +95,37 @@ class FunctionScorer:
         code = code_digest(module) if module and hasattr(module, "__file__") else None
         return digest(code, _definition(self.function), self.revision, dict(self.settings))
 
+    @property
+    def takes(self) -> list[str]:
+        return list(inspect.signature(self.function).parameters)[1:]
+
     def using(self, **settings: Any) -> "FunctionScorer":
         """The same scorer with its keyword arguments set, converted to their annotated types."""
-        hints = get_type_hints(self.function)
-        fields: dict[str, Any] = {
-            name: (hints.get(name, Any), ... if each.default is each.empty else each.default)
-            for name, each in list(inspect.signature(self.function).parameters.items())[1:]
-        }
+        if not settings and not self.takes:
+            return self
         try:
-            checked = create_model("Settings", __base__=Frozen, **fields)(
-                **{**self.settings, **settings}
-            )
+            checked = _settings_model(self.function)(**{**self.settings, **settings})
         except ValidationError as error:
-            takes = ", ".join(fields) or "no settings"
+            takes = ", ".join(name for name in self.takes if name != "panel") or "no settings"
             raise InputError(f"scorer {self.name}: {explain(error)} (it takes {takes})") from None
         return replace(self, settings=dict(checked))
 
     def __call__(self, call: Call) -> Score:
         return self.function(call, **self.settings)
+
+
+@cache
+def _settings_model(function: Callable[..., Score]) -> type[Frozen]:
+    hints = get_type_hints(function, include_extras=True)
+    fields: dict[str, Any] = {
+        name: (hints.get(name, Any), ... if each.default is each.empty else each.default)
+        for name, each in list(inspect.signature(function).parameters.items())[1:]
+    }
+    return create_model("Settings", __base__=_Settings, **fields)
+
+
+class _Settings(Frozen):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
 
 
 def _definition(function: Callable[..., Score]) -> object:
@@ -124,7 +157,7 @@ def scorer(
     whatever else decides the answer and lies outside the code, such as a data file's text.
     """
     needed = frozenset(needs)
-    if unknown := needed - EVIDENCE.keys():
+    if unknown := {n for n in needed - {*EVIDENCE, LATER_CALLS} if not n.startswith(SCORE)}:
         raise InputError(
             f"a scorer cannot need {min(unknown)!r}; choose from {', '.join(EVIDENCE)}"
         )
@@ -133,16 +166,15 @@ def scorer(
     )
 
 
-def restricted(call: Call, needs: frozenset[str]) -> Call:
+def restricted(call: Call, needs: frozenset[str], **more: Any) -> Call:
     """The call with nothing but the evidence asked for. Reading any other part of it raises.
 
     Otherwise a scorer could read what it did not declare, and keep a stale score when that changes.
     """
-    allowed = {"id", "source", "source_id"}.union(*(EVIDENCE[need] for need in needs))
+    known = vars(call) | more
+    allowed = {name: known[name] for name in ("id", "source", "source_id", *fields_for(needs))}
     view = _Restricted.__new__(_Restricted)
-    view.__setstate__(
-        call.__getstate__() | {"__dict__": {k: v for k, v in vars(call).items() if k in allowed}}
-    )
+    view.__setstate__(call.__getstate__() | {"__dict__": allowed})
     return view
 
 

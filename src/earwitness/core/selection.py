@@ -1,6 +1,8 @@
 """Which stored calls. Every command, page and report takes this one type."""
 
+import operator
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast, get_args
 
@@ -9,9 +11,18 @@ from pydantic import BeforeValidator, ValidationError
 from earwitness.core.call import EndedBy, Origin
 from earwitness.core.errors import InputError
 from earwitness.core.frozen import Frozen, InUtc, explain
-from earwitness.core.score import Status, Value
+from earwitness.core.score import Score, Status, Value
 
 Operator = Literal["=", "!=", "<", "<=", ">", ">="]
+
+OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 
 _TRUTHS = dict.fromkeys(["true", "pass", "passed"], True) | dict.fromkeys(
     ["false", "fail", "failed"], False
@@ -41,6 +52,13 @@ class ScoreTest(Frozen):
     value: Value | None = None
     status: Status = "ok"
 
+    def holds(self, score: Score) -> bool:
+        test = OPERATORS[self.operator]
+        if self.value is None:
+            return bool(test(score.status, self.status))
+        comparable = isinstance(score.value, str) == isinstance(self.value, str)
+        return score.value is not None and comparable and bool(test(score.value, self.value))
+
 
 def _parse_score_test(text: object) -> object:
     if not isinstance(text, str):
@@ -48,14 +66,14 @@ def _parse_score_test(text: object) -> object:
     match = re.fullmatch(r"\s*([\w.-]+)\s*(<=|>=|!=|<|>|=)\s*([^=<>\s].*?)\s*", text)
     if match is None:
         raise ValueError(f"cannot read {text!r}; write it like reply_gap>1500 or dead_air=error")
-    name, operator, word = match[1], cast(Operator, match[2]), match[3]
-    if word.lower() in get_args(Status) and operator in {"=", "!="}:
-        return ScoreTest(scorer=name, operator=operator, status=cast(Status, word.lower()))
+    name, sign, word = match[1], cast(Operator, match[2]), match[3]
+    if word.lower() in get_args(Status) and sign in {"=", "!="}:
+        return ScoreTest(scorer=name, operator=sign, status=cast(Status, word.lower()))
     if re.fullmatch(r"-?\d*\.?\d+", word):
-        return ScoreTest(scorer=name, operator=operator, value=float(word))
-    if operator not in {"=", "!="}:
-        raise ValueError(f"{operator} takes a plain number, in the scorer's unit, and not {word!r}")
-    return ScoreTest(scorer=name, operator=operator, value=_TRUTHS.get(word.lower(), word))
+        return ScoreTest(scorer=name, operator=sign, value=float(word))
+    if sign not in {"=", "!="}:
+        raise ValueError(f"{sign} takes a plain number, in the scorer's unit, and not {word!r}")
+    return ScoreTest(scorer=name, operator=sign, value=_TRUTHS.get(word.lower(), word))
 
 
 class Selection(Frozen):

@@ -26,6 +26,8 @@ class Utterance(Frozen):
     words: tuple[Word, ...] = ()
     audible: bool | None = None
     """Whether it can be heard in the recording. `None` if that could not be checked."""
+    node: str | None = None
+    """Where the agent was in its flow."""
 
     @property
     def span(self) -> Span | None:

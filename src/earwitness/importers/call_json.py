@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -89,6 +89,7 @@ class _Utterance(_Timed):
     speaker: Annotated[Speaker, BeforeValidator(speaker_named)]
     text: str
     words: list[_Word] = []
+    node: str | None = None
 
 
 class _ToolCall(_Timed):
@@ -108,6 +109,7 @@ class CallJson(_Lenient):
     agent: str | None = None
     agent_version: str | None = None
     caller: str | None = None
+    direction: Annotated[Literal["inbound", "outbound"], Lower] | None = None
     language: Annotated[str, AfterValidator(language_tag)] | None = None
     started_at: Annotated[datetime, BeforeValidator(_moment), InUtc] | None = None
     duration_ms: Ms | None = None
@@ -121,6 +123,7 @@ class CallJson(_Lenient):
     variables: dict[str, Any] = {}
     expected: dict[str, Any] = {}
     expected_actions: list[Any] | None = None
+    facts: dict[str, Any] = {}
     tags: tuple[str, ...] = ()
     fields: dict[str, Any] = {}
 
@@ -198,6 +201,8 @@ def _record(given: CallJson) -> Record:
     dialogue, prompt = read_messages(given.messages) if given.messages else (_dialogue(given), None)
     if prompt:
         fields.setdefault("prompt", prompt)
+    if given.model_fields_set & {"messages", "tool_calls", "tools"}:
+        fields["tools_logged"] = True
     if given.expected_actions is not None:
         fields["expected"] = {"actions": given.expected_actions} | given.expected
     if given.model_extra:
@@ -227,6 +232,7 @@ def _dialogue(given: CallJson) -> Dialogue:
                     start_ms=each.start_ms,
                     end_ms=each.end_ms,
                     words=words,
+                    node=each.node,
                 )
     return dialogue
 

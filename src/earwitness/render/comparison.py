@@ -153,11 +153,13 @@ def _remarks(comparison: Comparison) -> Iterator[str]:
             f"Among {best.tried} equally good configurations, the best would be expected to "
             f"flatter itself by {change(best.inflation, comparison.unit, signed=False)} "
             f"({best.standard_errors:.2f} standard errors)."
-            + " Confirm the winner on new cases." * (comparison.verdict == "pass")
+            + " Confirm the winner on new cases."
+            * (comparison.verdict == "pass")
         )
     for check in comparison.checks:
         for arm, cases in check.missing.items():
             yield (
-                f"{arm} has no value for {check.metric.name} in {plural(len(cases), comparison.noun)}: "
+                f"{arm} has no value for {check.metric.name} in "
+                f"{plural(len(cases), comparison.noun)}: "
                 f"{listed(cases, _MISSING_SHOWN)}."
             )

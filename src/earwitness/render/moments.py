@@ -19,19 +19,29 @@ class Moment:
     finding: Finding
 
     @property
-    def window(self) -> Span:
+    def order(self) -> tuple[float, int]:
+        span = self.finding.span
+        return span.start_ms if span else float("inf"), self.finding.turn or 0
+
+    @property
+    def window(self) -> Span | None:
         """What to play: the finding, and enough on each side to follow it."""
+        if self.finding.span is None or self.call.listening is None:
+            return None
         padded = self.finding.span.padded(_LEAD_MS)
-        end_ms = min(
-            padded.end_ms, padded.start_ms + _LONGEST_MS, self.call.duration_ms or padded.end_ms
-        )
+        end_ms = min(padded.end_ms, padded.start_ms + _LONGEST_MS, self.call.listening.duration_ms)
         return Span(min(padded.start_ms, end_ms), end_ms)
 
     @property
     def context(self) -> Utterance | None:
         """What the caller had last begun to say."""
-        said, at = self.call.said, self.finding.span.start_ms + 100
-        before = [u for u in said.by("caller") if u.span and u.span.start_ms <= at] if said else []
+        if (said := self.call.said) is None:
+            return None
+        if self.finding.span is None:
+            earlier = (u for u in reversed(said.by("caller")) if u.turn < (self.finding.turn or 0))
+            return next(earlier, None)
+        at = self.finding.span.start_ms + 100
+        before = [u for u in said.by("caller") if u.span and u.span.start_ms <= at]
         return before[-1] if before and (before[-1].end_ms or 0) > at - _LEAD_MS else None
 
 

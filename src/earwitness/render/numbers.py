@@ -1,12 +1,18 @@
 """Values and estimates as people read them."""
 
 import json
+import re
+from typing import TYPE_CHECKING
 
-from earwitness.core.score import Score, Value
-from earwitness.core.units import Unit, amount, span
+from earwitness.core.score import Finding, Score, Value
+from earwitness.core.timeline import clock
+from earwitness.core.units import Unit, amount, plural, span
 from earwitness.stats.estimate import Estimate
-from earwitness.stats.summary import Summary
 
+if TYPE_CHECKING:
+    from earwitness.stats.summary import Summary
+
+UNMEASURED = "agreement not yet measured"
 STATUSES = {
     "ok": "ok",
     "not_applicable": "not applicable",
@@ -30,14 +36,14 @@ def interval(estimate: Estimate, unit: Unit) -> str:
     return span(estimate.low, estimate.high, unit)
 
 
-def statuses(summary: Summary) -> str:
+def statuses(summary: "Summary") -> str:
     return ", ".join(
         f"{count:,} {STATUSES[status]}" for status, count in summary.counts.items() if count
     )
 
 
 def title(name: str) -> str:
-    return name.replace("_", " ").capitalize()
+    return re.sub(r"^(Ai|Wer)\b", lambda m: m[0].upper(), name.replace("_", " ").capitalize())
 
 
 def data(value: object) -> str:
@@ -45,3 +51,17 @@ def data(value: object) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     return json.dumps(value, ensure_ascii=False)
+
+
+def caveats(summary: "Summary") -> list[str]:
+    judged = [f"judged by {', '.join(summary.judges)}; {UNMEASURED}"] if summary.judges else []
+    return judged + [f"{flag}: {plural(count, 'call')}" for flag, count in summary.flags.items()]
+
+
+def explanation(score: Score) -> str:
+    """Its reason, with what a reader must know of any judges."""
+    return "; ".join([score.reason, *score.flags, *[UNMEASURED] * bool(score.judges)])
+
+
+def where(finding: Finding) -> str:
+    return clock(finding.span.start_ms) if finding.span else f"turn {finding.turn}"

@@ -14,6 +14,7 @@ from earwitness.core.units import Unit
 from earwitness.render import charts
 from earwitness.render.moments import Moment
 from earwitness.render.pages import templates
+from earwitness.scorers.repetition import RepeatedLine
 from earwitness.stats.percentiles import calls_to_bound
 from earwitness.stats.summary import PERCENTILES, Group
 
@@ -55,7 +56,7 @@ class Entry:
     def left_out(self) -> Score | None:
         """Why it adds nothing to the reply gaps, if it adds nothing."""
         score = self.scores.get("reply_gap")
-        return score if score and score.status != "ok" else None
+        return score if score and score.status != "ok" and self.call.recording else None
 
     @property
     def transcripts(self) -> list[Transcript]:
@@ -76,7 +77,9 @@ def report_html(
     entries: Sequence[Entry],
     groups: Sequence[Group],
     worst: Sequence[Moment],
+    repeated: Sequence[RepeatedLine],
     units: Mapping[str, Unit],
+    topics: Mapping[str, str],
     notes: Sequence[str],
 ) -> Iterator[str]:
     ordered = sorted(entries, key=lambda entry: -entry.severity)
@@ -98,7 +101,9 @@ def report_html(
                 entry.call.listening.duration_ms for entry in entries if entry.call.listening
             ),
             needed={label: calls_to_bound(share) for label, share in PERCENTILES.items()},
+            repeated=repeated,
             units=units,
+            topics=topics,
             notes=notes,
             made=datetime.now(UTC),
         )

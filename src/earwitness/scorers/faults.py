@@ -8,10 +8,11 @@ from earwitness.core.call import Call
 from earwitness.core.listening import PARTIES, Fault, Listening, exclusion
 from earwitness.core.score import Score
 from earwitness.core.timeline import Span, clock, seconds
+from earwitness.scorers.conversation import SPOKEN, conversation
 
 Settings = ParamSpec("Settings")
 
-TIMED = {"listening", "reported_duration_ms", "said"}
+TIMED = {"listening", "reported_duration_ms", *SPOKEN}
 """What `faults` reads, and so what every timing scorer needs."""
 
 _LENGTH_SHARE, _LENGTH_MS = 0.05, 1500
@@ -79,7 +80,10 @@ def _dead_tracks(call: Call, heard: Listening) -> Iterator[Fault]:
 def timed(
     function: Callable[Concatenate[Call, Settings], Score],
 ) -> Callable[Concatenate[Call, Settings], Score]:
-    """Run a scorer only on a sound recording that has a channel for each party."""
+    """Run a scorer only on a sound recording that has a channel for each party.
+
+    It hears the call up to any hand-off, since whoever speaks after that is not the agent.
+    """
 
     @wraps(function)
     def guarded(call: Call, /, *args: Settings.args, **settings: Settings.kwargs) -> Score:
@@ -89,6 +93,8 @@ def timed(
             return Score.error(reason)
         if reason := call.listening.untimeable:
             return Score.not_applicable(reason)
+        if (end_ms := conversation(call).handover_ms) is not None:
+            call = call.model_copy(update={"listening": call.listening.until(end_ms)})
         return function(call, *args, **settings)
 
     return guarded

@@ -29,17 +29,23 @@ def talk_ratio(call: Call) -> Score:
 def speaking_rate(call: Call) -> Score:
     """The agent's words a minute while it speaks.
 
-    Words come from our transcript alone. A platform's holds all that the agent meant to say,
-    including what a barge-in cut off.
+    A platform's transcript holds all that the agent meant to say. So with none of ours, only
+    the turns that were audible, and that nobody spoke over, are counted.
     """
-    if call.heard is None:
-        return Score.not_applicable(
-            "it takes our own transcript, to count only the words that played"
-        )
+    said, heard = call.said, listening(call)
+    if said is None or said.kind == "supplied":
+        return Score.not_applicable("it takes a transcript, to count the words that played")
     if lexicon_for(call) is None:
         return Score.not_applicable("words are counted only in English and Spanish")
-    held = merge(listening(call).lanes["agent"].speech, HOLD_MS)
-    utterances = call.heard.by("agent")
+    held = merge(heard.lanes["agent"].speech, HOLD_MS)
+    utterances = [each for each in said.by("agent") if each.span and touching(held, each.span)]
+    if said.kind == "aligned":
+        contested = merge(each.holding for each in heard.overlaps if each.by == "caller")
+        utterances = [
+            each
+            for each in utterances
+            if each.audible and each.span and not touching(contested, each.span)
+        ]
     spans = merge(span for each in utterances if each.span for span in touching(held, each.span))
     if total_ms(spans) < _ENOUGH_MS:
         return Score.not_applicable(f"the agent was transcribed for under {seconds(_ENOUGH_MS)}")

@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import get_args
 
-from earwitness.core.score import Score, Status
+from earwitness.core.score import Score, Status, Value
 from earwitness.core.units import Unit
 from earwitness.stats.estimate import Estimate, Sample
-from earwitness.stats.means import rate
+from earwitness.stats.means import mean, rate
 from earwitness.stats.percentiles import percentile
 
 PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
-_LABELS_SHOWN = 5
+_LABELS_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,13 @@ class Summary:
     counts: dict[str, int]
     """Calls by status, and `unscored` for those with no score of today's version."""
     estimates: dict[str, Estimate]
+    judges: tuple[str, ...] = ()
+    """The models that it rests on, whose agreement with people must be shown with it."""
+    flags: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def applies(self) -> bool:
+        return self.counts["not_applicable"] < sum(self.counts.values())
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,23 @@ def summary(name: str, description: str, unit: Unit, scores: Sequence[Score | No
     counts = {status: statuses[status] for status in (*get_args(Status), "unscored")}
     given = [score for score in scores if score and score.status == "ok"]
     unit, estimates = _estimates(given, unit) if given else (unit, {})
-    return Summary(name, description, unit, counts, estimates)
+    for part in dict.fromkeys(part for score in given for part in score.parts):
+        values = [score.parts[part] for score in given if part in score.parts]
+        estimates[part] = _of_values(values)
+    if given and isinstance(given[0].value, str) and given[0].parts:
+        estimates = {part: estimates[part] for part in given[0].parts}
+    judges = tuple(dict.fromkeys(judge for score in given for judge in score.judges))
+    flags = Counter(flag for score in given for flag in score.flags)
+    return Summary(name, description, unit, counts, estimates, judges, dict(flags.most_common()))
+
+
+def _of_values(values: Sequence[Value | None]) -> Estimate:
+    if all(isinstance(value, bool) for value in values):
+        return rate(values.count(True), len(values))
+    sample = Sample.of([[float(value or 0)] for value in values])
+    least, most = float(sample.values.min()), float(sample.values.max())
+    found = mean(sample, is_rate=least >= 0 and most <= 1, seen=(min(0, least), most))
+    return replace(found, low=0.0) if (found.low or 0) < 0 <= least else found
 
 
 def _estimates(scores: list[Score], unit: Unit) -> tuple[Unit, dict[str, Estimate]]:
@@ -55,5 +78,7 @@ def _estimates(scores: list[Score], unit: Unit) -> tuple[Unit, dict[str, Estimat
         return "share", {"passed": rate(values.count(True), len(values))}
     if unit == "count":
         return "share", {"calls with any": rate(sum(map(bool, values)), len(values))}
+    if unit in {"", "share"}:
+        return unit, {"mean": _of_values(values)}
     by_call = Sample.of([[float(value or 0)] for value in values])
     return unit, {"median call": percentile(by_call, 0.5)}

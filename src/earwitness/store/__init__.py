@@ -6,7 +6,9 @@ from earwitness.store.blobs import Blobs
 from earwitness.store.calls import Calls
 from earwitness.store.database import Database
 from earwitness.store.keys import Keys
+from earwitness.store.replies import Replies
 from earwitness.store.scores import Scores
+from earwitness.store.upkeep import Upkeep
 
 
 class Store:
@@ -19,6 +21,8 @@ class Store:
         self.keys = Keys(folder / "caller.key")
         self.calls = Calls(self.database)
         self.scores = Scores(self.database)
+        self.replies = Replies(self.database)
+        self.upkeep = Upkeep(self.database)
 
     def close(self) -> None:
         self.database.engine.dispose()

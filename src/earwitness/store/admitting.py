@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from rapidfuzz.distance import LCSseq
@@ -173,3 +173,10 @@ def _is_earlier(record: Record, known: Record) -> bool:
     assert record.supplied and known.supplied
     ours, theirs = known.supplied.utterances, record.supplied.utterances
     return len(theirs) < len(ours) and theirs == ours[: len(theirs)]
+
+
+def add_facts(
+    connection: sa.Connection, call_id: str, facts: dict[str, Any], source: str
+) -> Outcome:
+    arrival = Arrival(source, "system of record", call_id, False, Record(facts=facts))
+    return _add_to(connection, load(connection, [call_id])[0].call, arrival)

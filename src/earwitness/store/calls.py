@@ -27,6 +27,7 @@ class StoredCall:
     call: Call
     bases: dict[str, str]
     """For each piece of drawn evidence, a digest of what it was drawn from, and with what."""
+    records: int
 
 
 @cache
@@ -74,7 +75,8 @@ def _assemble(row: Any, history: list[Any]) -> StoredCall:
         **dict(record or Record()),
         **evidence,
     )
-    return StoredCall(call, {kind: fact.basis for kind, fact in drawn.items()})
+    records = sum(fact.kind == "record" for fact in history)
+    return StoredCall(call, {kind: fact.basis for kind, fact in drawn.items()}, records)
 
 
 def append_fact(

@@ -44,6 +44,10 @@ calls = sa.Table(
     sa.Column("language", sa.Text),
     sa.Column("started_ms", sa.BigInteger, index=True),
     sa.Column("ended_by", sa.Text),
+    sa.Column("direction", sa.Text),
+    # A digest of the scorers that it was last scored by in full, and when that lapses.
+    sa.Column("scored_with", sa.Text),
+    sa.Column("due_ms", sa.BigInteger),
     sa.UniqueConstraint("source_id", "source"),
 )
 
@@ -117,4 +121,13 @@ observations = sa.Table(
     sa.Column("value", sa.Double, nullable=False),
     sa.Column("start_ms", sa.Integer, nullable=False),
     sa.Column("end_ms", sa.Integer, nullable=False),
+)
+
+# Judges' replies, by a digest of the request. One about two calls has a row for each.
+replies = sa.Table(
+    "replies",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    _call_id(primary_key=True, index=True),
+    sa.Column("body", sa.Text, nullable=False),
 )

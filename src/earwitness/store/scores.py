@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
+from functools import lru_cache
+from math import ceil
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -20,14 +22,24 @@ _ONE_CALL = "call"
 
 class Kept(NamedTuple):
     current: bool
-    settled: bool
-    """Errors, and pending scores that have fallen due, are not: they are tried again."""
+    due_ms: int | None
+    """When it is to be computed again: at once for an error, and later if it is pending."""
+
+
+def due_ms(status: str, due: datetime | None) -> int | None:
+    return 0 if status == "error" else None if due is None else ceil(due.timestamp() * 1000)
 
 
 class Number(NamedTuple):
     status: str
     number: float | None
     observations: list[float]
+
+
+@lru_cache(1024)
+def _parsed(body: str) -> Score:
+    """Many calls have the very same score, such as that something does not apply."""
+    return Score.model_validate_json(body)
 
 
 def _subject(subject: Subject) -> str:
@@ -76,22 +88,42 @@ class Scores:
                     query.where(_OF_CALLS), {"ids": ids}
                 ):
                     due = Score.model_validate_json(body).due if body else None
-                    settled = status != "error" and (due is None or due > datetime.now(UTC))
-                    found[tuple(key)] = Kept(current, settled)
+                    found[tuple(key)] = Kept(current, due_ms(status, due))
         return [found.get(tuple(_columns(key).values())) for key in keys]
 
     def put(self, new: Sequence[tuple[ScoreKey, Score]], restored: Sequence[ScoreKey] = ()) -> None:
         """Store new scores, and make them and some old ones current, all in one transaction."""
         if not new and not restored:
             return
-        keys = [key for key, _ in new]
+        ids = list({key.subject.call_ids[0] for key in [*(key for key, _ in new), *restored]})
+        taken = sa.select(scores.c.call_id, scores.c.scorer).distinct().where(_OF_CALLS)
         with self.database.writing() as connection:
-            slot = scores.update().where(_matching("call_id", "subject", "scorer", "rater"))
-            same = sa.and_(_matching("version"), _matching("evidence"))
-            connection.execute(slot.values(current=same), _bound([*keys, *restored]))
+            slots = {
+                tuple(row)
+                for batch in batches(ids)
+                for row in connection.execute(taken, {"ids": batch})
+            }
+            again = [key for key, _ in new if (key.subject.call_ids[0], key.scorer) in slots]
+            if again or restored:
+                slot = scores.update().where(_matching("call_id", "subject", "scorer", "rater"))
+                same = sa.and_(_matching("version"), _matching("evidence"))
+                connection.execute(slot.values(current=same), _bound([*again, *restored]))
+            if again:
+                connection.execute(scores.delete().where(_matching(*_KEY)), _bound(again))
             if new:
-                connection.execute(scores.delete().where(_matching(*_KEY)), _bound(keys))
                 _insert(connection, new)
+
+    def before(
+        self, call_ids: Sequence[str], versions: Mapping[str, str]
+    ) -> dict[tuple[str, str], Score]:
+        """By call and scorer, the latest score of another version, or else the latest of this."""
+        columns = scores.c.call_id, scores.c.scorer, scores.c.version, score_details.c.body
+        query = sa.select(*columns).join(score_details).order_by(scores.c.current, scores.c.id)
+        query = query.where(scores.c.subject == _ONE_CALL, scores.c.rater == "")
+        rows = self.database.of_calls(query, scores.c.call_id, call_ids)
+        ordered = sorted(rows, key=lambda row: row.version != versions.get(row.scorer))
+        latest = {(row.call_id, row.scorer): row.body for row in ordered}
+        return {key: Score.model_validate_json(body) for key, body in latest.items()}
 
     def current(
         self, call_ids: Sequence[str], versions: Mapping[str, str]
@@ -121,7 +153,7 @@ class Scores:
                     details, {"ids": ids}
                 ):
                     if versions.get(scorer) == version:
-                        score = Score.model_validate_json(body)
+                        score = _parsed(body)
                         if score_id in seen:
                             score = score.model_copy(update={"observations": tuple(seen[score_id])})
                         found[call_id][scorer] = score

@@ -1,26 +1,15 @@
 """A `Selection` as SQL, and the index rows that it is matched against."""
 
 import json
-import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import Any
 
 import sqlalchemy as sa
 
 from earwitness.core.call import Call
-from earwitness.core.selection import ScoreTest, Selection
+from earwitness.core.selection import OPERATORS, ScoreTest, Selection
 from earwitness.store.schema import calls, scores, terms
 from earwitness.text.words import words
-
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "=": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
 
 
 def _epoch_ms(moment: datetime) -> int:
@@ -39,6 +28,8 @@ def call_columns(call: Call) -> dict[str, object]:
     simulated = call.simulated_caller
     return {
         **call.model_dump(include={"origin", "agent", "agent_version", "caller_key", "ended_by"}),
+        "direction": call.direction,
+        "scored_with": None,
         "caller_mood": simulated.mood if simulated else None,
         "caller_digest": simulated.digest if simulated else None,
         "language": call.stated_language,
@@ -50,7 +41,7 @@ def term_rows(call: Call) -> list[dict[str, str]]:
     found = [("tag", tag, "") for tag in call.tags]
     found += [
         ("field", name, _field_text(value))
-        for name, value in call.fields.items()
+        for name, value in (call.fields | call.facts).items()
         if isinstance(value, str | int | float)
     ]
     for transcript in filter(None, [call.supplied, call.heard]):
@@ -89,12 +80,12 @@ def _has_term(kind: str, *tests: sa.ColumnElement[bool]) -> sa.ColumnElement[boo
 
 
 def _has_score(test: ScoreTest, version: str) -> sa.ColumnElement[bool]:
-    status = _OPERATORS[test.operator if test.value is None else "="](scores.c.status, test.status)
+    status = OPERATORS[test.operator if test.value is None else "="](scores.c.status, test.status)
     found = sa.select(scores.c.call_id).where(
         scores.c.scorer == test.scorer, scores.c.version == version, scores.c.current, status
     )
     if isinstance(test.value, str):
-        found = found.where(_OPERATORS[test.operator](scores.c.label, test.value))
+        found = found.where(OPERATORS[test.operator](scores.c.label, test.value))
     elif test.value is not None:
-        found = found.where(_OPERATORS[test.operator](scores.c.number, float(test.value)))
+        found = found.where(OPERATORS[test.operator](scores.c.number, float(test.value)))
     return calls.c.id.in_(found)

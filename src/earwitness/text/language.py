@@ -14,6 +14,8 @@ PHRASES = {path.stem: json.loads(path.read_bytes()) for path in sorted(_FOLDER.g
 REVISION = PHRASES
 """Part of the version of every scorer that uses this module."""
 
+_COMMON = frozenset(PHRASES["en"]["common"])
+_SAMPLE = 2000
 _ENOUGH_WORDS = 12
 _ENGLISH_SHARE = 0.15
 
@@ -56,19 +58,21 @@ def _lexicon(language: str) -> Lexicon | None:
 
 def lexicon_for(call: Call) -> Lexicon | None:
     """None if we have no phrases for the call's language, or it is plainly not as assumed."""
-    if call.language_assumed and (said := call.said) is not None:
-        text = " ".join(utterance.text for utterance in said.utterances)
-        if said.language not in {None, "en"} or plainly_not_english(text):
-            return None
-    return _lexicon(primary(call.language))
+    return _lexicon(primary(call.language)) if is_as_assumed(call) else None
+
+
+def is_as_assumed(call: Call) -> bool:
+    if not call.language_assumed or (said := call.said) is None:
+        return True
+    text = " ".join(utterance.text for utterance in said.utterances)
+    return said.language in {None, "en"} and not plainly_not_english(text)
 
 
 def plainly_not_english(text: str) -> bool:
-    found = [word for word in words(text) if word.isalpha() and len(word) > 1]
-    common = set(PHRASES["en"]["common"])
-    return len(found) >= _ENOUGH_WORDS and sum(w in common for w in found) < _ENGLISH_SHARE * len(
-        found
-    )
+    found = [word for word in words(text[:_SAMPLE]) if word.isalpha() and len(word) > 1]
+    common = sum(word in _COMMON for word in found)
+    enough = len(found) >= (_ENOUGH_WORDS if common else _ENOUGH_WORDS * 2 // 3)
+    return enough and common < _ENGLISH_SHARE * len(found)
 
 
 def primary(language: str) -> str:

@@ -105,6 +105,7 @@ class Outcomes:
     slices: dict[str, dict[str, Ints]] = field(default_factory=dict)
     """For each way to slice, the calls in each slice."""
     noun: str = "case"
+    notes: list[str] = field(default_factory=list)
 
     @property
     def condition_count(self) -> int:

@@ -67,7 +67,7 @@ def compare(
         question = replace(question, baseline=names[0], candidates=names[1:])
     result = verdicts.compare(outcomes, question)
     if table is None:
-        return result
+        return replace(result, notes=outcomes.notes)
     assumed = {each.name for _, each in question.metrics if each.better is None}
     doubts = "".join(
         f" Here a HIGHER {name} counts as better; if lower is, write {name}:lower."

@@ -19,6 +19,7 @@ from earwitness.workflows.transcribe import transcribe
 @dataclass
 class Gathered:
     call: Call
+    records: int
     new: dict[Drawn, str] = field(default_factory=dict)
     """Each new piece of evidence, with a digest of what it was drawn from."""
     failed: dict[Drawn, str] = field(default_factory=dict)
@@ -26,13 +27,13 @@ class Gathered:
 
 
 @cache
-def _aligner_version() -> str:
+def aligner_version() -> str:
     return code_digest(sys.modules[alignment.__name__])
 
 
 def gather(project: Project, stored: StoredCall, transcriber: Transcriber | None) -> Gathered:
     """Only what is missing or outdated is drawn. No transaction is open meanwhile."""
-    result = Gathered(stored.call)
+    result = Gathered(stored.call, stored.records)
     recording = stored.call.recording
     if recording is None:
         return result
@@ -70,6 +71,6 @@ def gather(project: Project, stored: StoredCall, transcriber: Transcriber | None
         except Exception as error:  # it may be the user's own, and timing must go on without it
             give_up("heard", error)
     supplied, heard = result.call.supplied, result.call.heard
-    if supplied and outdated("aligned", supplied, listening, heard, _aligner_version()):
+    if supplied and outdated("aligned", supplied, listening, heard, aligner_version()):
         keep("aligned", alignment.align(supplied, listening, heard))
     return result

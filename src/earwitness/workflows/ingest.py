@@ -24,6 +24,12 @@ _BATCH, _BATCH_S = 200, 1.0
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
+# Carriers give these for a withheld number. They are many people, and not one who keeps ringing.
+_WITHHELD = frozenset(
+    {"anonymous", "unknown", "restricted", "private", "unavailable", "withheld", "blocked"}
+    | {"+266696687", "+7378742833", "+8656696", "+2562533", "+86282452253"}
+)
+
 
 @dataclass
 class Imported:
@@ -122,7 +128,7 @@ def _complete(project: Project, arrival: Arrival, caller: Side | None) -> Arriva
         added["recording"] = Recording(files=files, layout=known or layout_of(arrival.audio, side))
         for path, file in zip(arrival.audio, files, strict=True):
             project.store.blobs.put(path, file)
-    if arrival.caller:
+    if arrival.caller and arrival.caller.strip().casefold() not in _WITHHELD:
         added["caller_key"] = project.store.keys.caller_key(arrival.caller)
     return replace(arrival, record=arrival.record.model_copy(update=added), caller=None)
 

@@ -27,7 +27,12 @@ transcriber:
 # scorers:
 #   reply_gap: {{slow_ms: 2000}}
 #   talk_ratio: off
+#   must_not_say: {{phrases: ["guarantee*"]}}
 #   my_check: {{use: "my_scorers:my_check"}}
+
+# Transcripts are sent to a judge. `earwitness score --list` shows what it would add.
+# judges:
+#   models: [{{model: my-judge, base_url: "http://localhost:8080/v1"}}]
 """
 
 

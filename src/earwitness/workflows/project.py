@@ -10,11 +10,12 @@ from earwitness.config.settings import DEFAULT_MODEL, FILE_NAME, Settings, load_
 from earwitness.core.call import Recording
 from earwitness.core.digest import digest
 from earwitness.core.errors import InputError
-from earwitness.core.scorer import EVIDENCE, FunctionScorer, Scorer
+from earwitness.core.scorer import Scorer, fields_for, scores_read
 from earwitness.core.selection import ScoreTest, Selection
 from earwitness.core.transcriber import Transcriber
-from earwitness.scorers import BUILT_IN
 from earwitness.store import Store
+from earwitness.workflows.catalogue import Catalogue, catalogue
+from earwitness.workflows.judging import Judges
 
 STORE_FOLDER = ".earwitness"
 
@@ -47,13 +48,15 @@ class Project:
     def store(self) -> Store:
         return Store(self.folder / STORE_FOLDER)
 
-    def ids(self, selection: Selection | None) -> list[str]:
-        """The selected calls, oldest first."""
-        selection = selection or Selection()
+    def check(self, selection: Selection) -> None:
         for test in selection.scores:
             if isinstance(test, ScoreTest) and test.scorer not in self.scorers:
                 known = ", ".join(self.scorers)
                 raise InputError(f"there is no scorer {test.scorer!r}; choose from {known}")
+
+    def ids(self, selection: Selection | None) -> list[str]:
+        """The selected calls, oldest first."""
+        self.check(selection := selection or Selection())
         versions = self.versions if selection.scores else {}
         return self.store.calls.ids(selection, versions) if self.has_store else []
 
@@ -61,55 +64,29 @@ class Project:
         return [self.store.blobs.path(file) for file in recording.files]
 
     @cached_property
-    def scorers(self) -> dict[str, Scorer]:
-        """The built-in scorers that are not switched off, and then the user's own."""
-        built_in = {each.name: each for each in BUILT_IN}
-        for name in self.settings.scorers.keys() - built_in.keys():
-            if self.settings.scorers[name] is None:
-                self._scorer(name, {}, built_in)  # a misspelt name would switch nothing off
-        chosen = {
-            name: self.settings.scorers.get(name, {})
-            for name in [*built_in, *self.settings.scorers]
-        }
-        return {
-            name: self._scorer(name, dict(settings), built_in)
-            for name, settings in chosen.items()
-            if settings is not None
-        }
+    def judges(self) -> Judges | None:
+        return Judges(self.settings.judges, lambda: self.store) if self.settings.judges else None
 
-    def _scorer(
-        self, name: str, settings: dict[str, Any], built_in: dict[str, FunctionScorer]
-    ) -> Scorer:
-        use = settings.pop("use", name)
-        if isinstance(use, str):
-            if ":" not in use and use not in built_in:
-                raise InputError(
-                    f"{FILE_NAME}: no scorer is called {use!r}; choose from "
-                    f"{', '.join(built_in)}, or name your own with `use: module:function`"
-                )
-            use = built_in.get(use) or load_object(use, self.folder)
-        if isinstance(use, FunctionScorer):
-            return use.using(**settings)
-        if not isinstance(use, Scorer) or settings:
-            raise InputError(
-                f"{FILE_NAME}: scorers.{name} must name a function decorated with @scorer"
-            )
-        return use
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return catalogue(self.settings, self.folder, self.judges)
+
+    @property
+    def scorers(self) -> dict[str, Scorer]:
+        """The built-in scorers that are on, and then the user's own."""
+        return self.catalogue.scorers
 
     @cached_property
     def versions(self) -> dict[str, str]:
-        """Each scorer's version. That of one which reads the audio changes with the listener."""
+        """Each scorer's version. It changes with the listener, and with any score that it reads."""
         from earwitness.audio.listener import version
 
-        def hears(scorer: Scorer) -> bool:
-            return any(
-                {"listening", "aligned", "heard"} & set(EVIDENCE[need]) for need in scorer.needs
-            )
+        def of(scorer: Scorer) -> str:
+            hears = {"listening", "aligned", "heard"}.intersection(fields_for(scorer.needs))
+            read = [of(self.scorers[n]) for n in scores_read(scorer.needs) if n in self.scorers]
+            return digest(scorer.version, version() if hears else None, read)
 
-        return {
-            name: digest(each.version, version()) if hears(each) else each.version
-            for name, each in self.scorers.items()
-        }
+        return {name: of(each) for name, each in self.scorers.items()}
 
     def transcriber(self, workers: int = 1, threads: int = 1) -> Transcriber | None:
         chosen = self.settings.transcriber

@@ -14,6 +14,7 @@ from earwitness.core.timeline import Span, merge
 from earwitness.core.units import plural
 from earwitness.render.moments import Moment, moments
 from earwitness.render.report import Clip, Entry, report_html
+from earwitness.scorers.repetition import RepeatedLine
 from earwitness.stats.summary import Group
 from earwitness.workflows.browse import calls, require_calls
 from earwitness.workflows.pages import page_path, write_page
@@ -31,6 +32,7 @@ class Report:
     path: Path
     groups: list[Group]
     worst: list[Moment]
+    repeated_lines: list[RepeatedLine]
     notes: list[str]
 
 
@@ -45,7 +47,7 @@ def report(
     """Write one HTML file, with up to `audio_mb` of audio inside it, from the stored scores."""
     project = project or Project()
     require_calls(project)
-    target = report_path(project, path)
+    target = page_path(project.folder if path is None else path, "report.html")
     if len(project.ids(selection)) > MAX_CALLS:
         raise InputError(
             f"a report holds up to {MAX_CALLS:,} calls; choose some, such as with --since"
@@ -63,12 +65,11 @@ def report(
     _attach_audio(project, entries, wanted, None if whole else target.parent, progress)
     notes = _notes(project, entries, whole=whole)
     units = {name: scorer.unit for name, scorer in project.scorers.items()}
-    write_page(target, report_html(entries, groups, worst, units, notes))
-    return Report(target, groups, worst, notes)
-
-
-def report_path(project: Project, path: str | os.PathLike[str] | None) -> Path:
-    return page_path(project.folder if path is None else path, "report.html")
+    find_repeats = project.catalogue.repeated_lines
+    repeated = find_repeats(each.call for each in scored) if find_repeats else []
+    topics = {name: each.topic for name, each in project.catalogue.listings.items()}
+    write_page(target, report_html(entries, groups, worst, repeated, units, topics, notes))
+    return Report(target, groups, worst, repeated, notes)
 
 
 def _spans_to_embed(
@@ -84,11 +85,11 @@ def _spans_to_embed(
         return whole, True
     chosen = defaultdict(list)
     for moment in worst:
-        if moment.call.listening:
-            room_ms -= moment.window.duration_ms
+        if window := moment.window:
+            room_ms -= window.duration_ms
             if room_ms < 0:
                 break
-            chosen[moment.call.id].append(moment.window)
+            chosen[moment.call.id].append(window)
     return chosen, False
 
 
@@ -138,4 +139,6 @@ def _notes(project: Project, entries: list[Entry], *, whole: bool) -> list[str]:
             "Only the worst moments' audio is inside the report. The rest plays from the project's "
             ".earwitness folder while the report stays where it was written."
         )
+    if project.judges is None:
+        notes.append("No judge is configured, so goal, quality and safety were not judged.")
     return notes

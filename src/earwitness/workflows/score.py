@@ -1,22 +1,25 @@
 """Score stored calls. The work is the expected scores less those present, so it resumes."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
+from itertools import islice
 
 from earwitness.core.digest import digest
-from earwitness.core.score import Score, ScoreKey, Subject
-from earwitness.core.scorer import EVIDENCE, Scorer, restricted
 from earwitness.core.selection import Selection
 from earwitness.core.transcriber import Transcriber
 from earwitness.store.calls import StoredCall
-from earwitness.workflows.evidence import Gathered, gather
+from earwitness.store.upkeep import Stamp
+from earwitness.workflows.drift import Change, Miss, changes, known_answers, missed
+from earwitness.workflows.evidence import Gathered, aligner_version, gather
+from earwitness.workflows.facts import FactFinder
+from earwitness.workflows.grading import grade, problem
+from earwitness.workflows.judging import Spent
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project, cores
 
-_BATCH = 100
+_BATCH, _JUDGED_BATCH = 100, 10
 
 
 @dataclass
@@ -28,42 +31,81 @@ class Scored:
     """Scores that were missing or outdated. The rest were `reused`."""
     reused: int = 0
     problems: Counter[str] = field(default_factory=Counter)
-    """Why calls could not be listened to or transcribed, and how many for each reason."""
+    """Why calls could not be listened to, transcribed or judged, and how many for each reason."""
+    judges: Spent | None = None
+    known_answers: int = 0
+    missed: list[Miss] = field(default_factory=list)
+    """Known answers that a scorer did not give."""
+    changes: list[Change] = field(default_factory=list)
+    """With `rescore`."""
 
 
 def score(
     selection: Selection | None = None,
     *,
+    rescore: bool = False,
     jobs: int | None = None,
     project: Project | None = None,
     progress: Progress = silently,
 ) -> Scored:
-    """Listen to, transcribe and score the selected calls, on `jobs` cores or else on all."""
+    """Listen to, transcribe and score the selected calls, on `jobs` cores or else on all.
+
+    `rescore` computes even the scores that are up to date, and lists what differs from before.
+    """
     project = project or Project()
-    result, batch = Scored(), []
-    ids = project.ids(selection)
-    jobs = jobs or cores()
+    ids, jobs = project.ids(selection), jobs or cores()
     workers = max(1, min(jobs, len(ids)))
-    transcriber = project.transcriber(workers, jobs // workers)
-    project.versions  # noqa: B018  (a mistake in the settings should stop us before the slow part)
-    progress("Scoring", 0, len(ids))
-    for gathered in _gathered(project, project.store.calls.get(ids), transcriber, workers):
-        if gathered.new:
-            project.store.calls.add_evidence(gathered.call, gathered.new)
-        result.calls += 1
-        result.listened += "listening" in gathered.new
-        result.transcribed += "heard" in gathered.new
-        result.problems.update(_problem(kind, why) for kind, why in gathered.failed.items())
-        batch.append(gathered)
-        if len(batch) == _BATCH:
-            _score_batch(project, batch, result)
-        progress("Scoring", result.calls, len(ids))
-    _score_batch(project, batch, result)
+    # A mistake in the settings should stop us before the slow part.
+    transcriber, finder = project.transcriber(workers, jobs // workers), FactFinder(project)
+    hearing = transcriber and (transcriber.name, transcriber.word_times)
+    stamp = digest(project.versions, hearing, aligner_version(), project.settings.facts)
+    known, result = known_answers(project), Scored(len(ids))
+    if project.judges:
+        project.judges.begin_batch()
+        result.judges = project.judges.spent
+    selected, riders = set(ids), [id_ for id_ in known if id_ not in ids]
+    work = project.store.upkeep.outdated(ids + riders, "" if rescore else stamp)
+    progress("Scoring", 0, len(work))
+    stream = _gathered(
+        project, map(finder.add_to, project.store.calls.get(work)), transcriber, workers
+    )
+    counted = _kept(project, stream, result, lambda done: progress("Scoring", done, len(work)))
+    while batch := list(islice(counted, _JUDGED_BATCH if project.catalogue.judged else _BATCH)):
+        batch_ids = [each.call.id for each in batch]
+        before = project.store.scores.before(batch_ids, project.versions) if rescore else {}
+        graded = grade(project, batch, afresh=rescore)
+        result.computed += sum(id_ in selected for id_, _ in graded.new)
+        result.changes += changes(batch, before, graded.new)
+        result.problems.update(
+            f"{name}: {each.reason}"
+            for (_, name), each in graded.new.items()
+            if each.status == "error" and name in project.catalogue.judged
+        )
+        unfinished = {
+            each.call.id: 0 for each in batch if each.failed or each.call.id in finder.waiting
+        }
+        dues = graded.due_ms | unfinished
+        project.store.upkeep.stamp(
+            [Stamp(each.call.id, each.records, dues.get(each.call.id)) for each in batch], stamp
+        )
+    result.problems += finder.problems
+    result.reused = len(ids) * len(project.scorers) - result.computed
+    result.known_answers, result.missed = sum(map(len, known.values())), missed(project, known)
     return result
 
 
-def _problem(kind: str, why: str) -> str:
-    return f"not transcribed: {why}" if kind == "heard" else f"the audio cannot be read: {why}"
+def _kept(
+    project: Project, stream: Iterable[Gathered], result: Scored, done: Callable[[int], None]
+) -> Iterator[Gathered]:
+    """Evidence is stored call by call, so that an interrupted batch loses none of it."""
+    for count, gathered in enumerate(stream, 1):
+        if gathered.new:
+            project.store.calls.add_evidence(gathered.call, gathered.new)
+        result.listened += "listening" in gathered.new
+        result.transcribed += "heard" in gathered.new
+        result.problems.update(problem(kind, why) for kind, why in gathered.failed.items())
+        done(count)
+        yield gathered
 
 
 def _gathered(
@@ -74,8 +116,8 @@ def _gathered(
     running: deque[Future[Gathered]] = deque()
     try:
         for stored in calls:
-            if stored.call.recording is None:
-                yield Gathered(stored.call)
+            if stored.call.recording is None and not running:
+                yield gather(project, stored, transcriber)
                 continue
             running.append(pool.submit(gather, project, stored, transcriber))
             while running and (running[0].done() or len(running) > 4 * workers):
@@ -84,59 +126,3 @@ def _gathered(
             yield running.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _keys(project: Project, gathered: Gathered) -> Iterator[ScoreKey]:
-    call, subject = gathered.call, Subject(call_ids=(gathered.call.id,))
-
-    @cache
-    def part(name: str) -> str:
-        value = getattr(call, name)
-        return digest(value) if value else ""
-
-    @cache
-    def evidence(needs: frozenset[str]) -> str:
-        names = sorted({name for need in needs for name in EVIDENCE[need]})
-        return digest([part(name) for name in names], sorted(gathered.failed.keys() & names))
-
-    for name, scorer in project.scorers.items():
-        yield ScoreKey(
-            subject=subject,
-            scorer=name,
-            version=project.versions[name],
-            evidence=evidence(scorer.needs),
-        )
-
-
-def _score_batch(project: Project, batch: list[Gathered], result: Scored) -> None:
-    expected = [(gathered, key) for gathered in batch for key in _keys(project, gathered)]
-    new, restored = [], []
-    for (gathered, key), kept in zip(
-        expected, project.store.scores.kept([key for _, key in expected]), strict=True
-    ):
-        if kept is None or not kept.settled:
-            new.append((key, _run(project.scorers[key.scorer], gathered)))
-        elif not kept.current:
-            restored.append(key)
-    project.store.scores.put(new, restored)
-    result.computed += len(new)
-    result.reused += len(expected) - len(new)
-    batch.clear()
-
-
-def _run(scorer: Scorer, gathered: Gathered) -> Score:
-    """A scorer that crashes, or lacks evidence that it asked for, gives an error and no number."""
-    for kind, why in gathered.failed.items():
-        if kind in scorer.needs or (
-            kind == "listening" and scorer.needs & {"said", "heard", "aligned"}
-        ):
-            return Score.error(_problem(kind, why))
-    try:
-        answer = scorer(restricted(gathered.call, scorer.needs))
-    except Exception as error:
-        return Score.error(f"the scorer raised {type(error).__name__}: {error}")
-    return (
-        answer
-        if isinstance(answer, Score)
-        else Score.error(f"the scorer returned {answer!r:.60}, not a Score")
-    )

@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from earwitness.core.errors import InputError
+from earwitness.core.scorer import scores_read
 from earwitness.core.selection import Selection
 from earwitness.core.units import plural
+from earwitness.render.numbers import UNMEASURED
 from earwitness.stats.estimate import Ints
 from earwitness.tables.table import Column
 from earwitness.verdicts.outcomes import Measure, Outcomes
@@ -44,6 +46,11 @@ def stored_outcomes(
         {name: _measure(project, ids, name) for name in metrics},
         slices={name: _slices(project, ids, name) for name in by},
         noun="call",
+        notes=[
+            f"{name} rests on a judge: {UNMEASURED}."
+            for name in metrics
+            if _is_judged(project, name)
+        ],
     )
 
 
@@ -89,3 +96,9 @@ def _slices(project: Project, ids: list[str], by: str) -> dict[str, Ints]:
     if len(members) > MAX_SLICES:
         raise InputError(f"{by} has {len(members):,} values; the limit is {MAX_SLICES} slices")
     return {value: np.array(calls) for value, calls in sorted(members.items())}
+
+
+def _is_judged(project: Project, name: str) -> bool:
+    return not project.catalogue.judged.isdisjoint(
+        [name, *scores_read(project.scorers[name].needs)]
+    )

@@ -23,6 +23,9 @@ def upgrade() -> None:
         sa.Column("language", sa.Text(), nullable=True),
         sa.Column("started_ms", sa.BigInteger(), nullable=True),
         sa.Column("ended_by", sa.Text(), nullable=True),
+        sa.Column("direction", sa.Text(), nullable=True),
+        sa.Column("scored_with", sa.Text(), nullable=True),
+        sa.Column("due_ms", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_calls")),
         sa.UniqueConstraint("source_id", "source", name=op.f("uq_calls_source_id_source")),
     )
@@ -128,3 +131,14 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("score_id", name=op.f("pk_score_details")),
     )
+    op.create_table(
+        "replies",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("call_id", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["call_id"], ["calls.id"], name=op.f("fk_replies_call_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("key", "call_id", name=op.f("pk_replies")),
+    )
+    op.create_index(op.f("ix_replies_call_id"), "replies", ["call_id"], unique=False)

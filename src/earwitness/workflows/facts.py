@@ -1,0 +1,100 @@
+"""Add what the system of record knows to stored calls, from a table or from a user's function."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from earwitness.config.plugins import load_object
+from earwitness.core.errors import InputError
+from earwitness.store.admitting import add_facts
+from earwitness.store.calls import StoredCall
+from earwitness.store.database import batches
+from earwitness.tables import cells
+from earwitness.tables.json_rows import SUFFIXES, place, read_json
+from earwitness.tables.reading import Wanted, read_table
+from earwitness.tables.records import records
+from earwitness.workflows.browse import require_calls
+from earwitness.workflows.ingest import Imported
+from earwitness.workflows.project import Project
+
+
+def _rows(path: Path, errors: list[str]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Each row's place, its call's id and its facts. Only JSON can hold a list."""
+    if path.suffix.lower() in SUFFIXES:
+        for row in read_json(path):
+            if isinstance(row, InputError):
+                errors.append(str(row))
+                continue
+            for each in row.value if isinstance(row.value, list) else [row.value]:
+                keys = (
+                    [key for key in each if cells.name(key) == "id"]
+                    if isinstance(each, dict)
+                    else []
+                )
+                if keys:
+                    yield place(path, row.line), str(each.pop(keys[0])), each
+                else:
+                    errors.append(f"{place(path, row.line)}: it needs the call's id")
+        return
+    table = records(read_table(path, Wanted(["id"], None)), ["id"], ())
+    for at, number in enumerate(table.rows.tolist()):
+        texts = {name: column.texts[column.codes[at]] for name, column in table.columns.items()}
+        name = texts.pop("id")
+        yield (
+            f"{path}, row {number}",
+            name,
+            {k: v for k, v in texts.items() if not cells.is_blank(v)},
+        )
+
+
+def import_facts(*paths: str | os.PathLike[str], project: Project | None = None) -> Imported:
+    """From a table with a row for each call: its `id`, ours or its source's, and any facts."""
+    project, result = project or Project(), Imported()
+    require_calls(project)
+    wanted: list[tuple[str, dict[str, Any], str]] = []
+    for where, name, facts in (row for path in paths for row in _rows(Path(path), result.errors)):
+        try:
+            wanted.append((project.store.calls.resolve(cells.identifier(name)), facts, where))
+        except InputError as error:
+            result.errors.append(f"{where}: {error}")
+    for batch in batches(wanted, 200):
+        with project.store.database.writing() as connection:
+            outcomes = [add_facts(connection, *each) for each in batch]
+        result.updated += outcomes.count("updated")
+        result.duplicates += outcomes.count("duplicate")
+    return result
+
+
+class FactFinder:
+    """Asks the configured function about each call that is scored, until it has an answer."""
+
+    def __init__(self, project: Project) -> None:
+        self._project, self._name = project, project.settings.facts
+        self._function = load_object(self._name, project.folder) if self._name else None
+        if self._name and not callable(self._function):
+            raise InputError(f"facts: {self._name} must be a function of a call")
+        self.waiting: set[str] = set()
+        self.problems = Counter[str]()
+
+    def add_to(self, stored: StoredCall) -> StoredCall:
+        if not callable(self._function):
+            return stored
+        try:
+            facts = self._function(stored.call)
+            if not isinstance(facts, Mapping | None):
+                raise TypeError("it must return a dict or None")
+            plain = None if facts is None else to_jsonable_python(dict(facts))
+        except Exception as error:  # it is the user's own, and the other scores must go on
+            self.problems[f"no facts: {self._name} raised {type(error).__name__}: {error}"] += 1
+            plain = None
+        if plain is None:
+            self.waiting.add(stored.call.id)
+            return stored
+        store = self._project.store
+        with store.database.writing() as connection:
+            add_facts(connection, stored.call.id, plain, str(self._name))
+        return next(store.calls.get([stored.call.id]))
