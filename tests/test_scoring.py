@@ -112,7 +112,7 @@ def test_new_evidence_outdates_only_the_scores_that_read_it():
     assert "mine" not in earwitness.show("a", project=project).scores
     assert earwitness.score(project=project).computed == 1
     scores = earwitness.show("a", project=project).scores
-    assert (scores["mine"].value, len(scores)) == (6, ALL + 1)
+    assert (scores["mine"].value, len(scores)) == (6, 2)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-Unit = Literal["", "ms", "count", "share", "wpm"]
+Unit = Literal["", "ms", "count", "share", "wpm", "of 10", "of 100"]
+CEILINGS: dict[Unit, float] = {"share": 1, "of 10": 10, "of 100": 100}
 Direction = Literal["higher", "lower"]
 
 
@@ -11,6 +12,8 @@ def amount(value: float, unit: Unit) -> str:
         return f"{value / 1000:.2f} s"
     if unit == "share":
         return f"{_percent(value)}%"
+    if unit in {"of 10", "of 100"}:
+        return f"{value:.1f}"
     if unit == "wpm":
         return f"{value:.0f} wpm"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

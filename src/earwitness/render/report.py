@@ -81,6 +81,7 @@ def report_html(
     units: Mapping[str, Unit],
     topics: Mapping[str, str],
     notes: Sequence[str],
+    absent: Sequence[str],
 ) -> Iterator[str]:
     ordered = sorted(entries, key=lambda entry: -entry.severity)
     return (
@@ -105,6 +106,7 @@ def report_html(
             units=units,
             topics=topics,
             notes=notes,
+            absent=absent,
             made=datetime.now(UTC),
         )
     )

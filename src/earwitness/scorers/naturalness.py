@@ -56,7 +56,7 @@ def _measured(call: Call) -> dict[str, float] | Score:
     }
 
 
-@scorer(needs={*TIMED, *(SCORE + name for name in JUDGED)})
+@scorer(needs={*TIMED, *(SCORE + name for name in JUDGED)}, unit="of 100")
 @timed
 def naturalness(call: Call, *, judges: Names = ()) -> Score:
     """From 0 to 100: timing, turn-taking, interruptions, repetition and speaking rate."""

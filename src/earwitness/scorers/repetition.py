@@ -1,7 +1,7 @@
 """Across calls: a line that the agent says word for word, again and again."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import Field, PositiveInt
@@ -18,6 +18,7 @@ _MOST_LINES = 10
 @dataclass(frozen=True)
 class RepeatedLine:
     line: str
+    kind: str
     share: Estimate
     """Of the calls in which the agent's words could be read."""
     places: dict[str, int]
@@ -32,7 +33,8 @@ class RepeatedLines(Frozen):
     words: PositiveInt = 6
     unless: Phrases = ()
 
-    def __call__(self, calls: Iterable[Call]) -> list[RepeatedLine]:
+    def __call__(self, calls: Sequence[Call]) -> list[RepeatedLine]:
+        """Of calls with one kind of caller."""
         from earwitness.stats.means import rate  # `score` has no other use for SciPy
 
         places: dict[str, dict[str, int]] = defaultdict(dict)
@@ -54,6 +56,6 @@ class RepeatedLines(Frozen):
             (p for p in places if len(places[p]) >= enough), key=lambda p: -len(places[p])
         )
         return [
-            RepeatedLine(spelt[p], rate(len(places[p]), read), places[p])
+            RepeatedLine(spelt[p], calls[0].caller_kind, rate(len(places[p]), read), places[p])
             for p in common[:_MOST_LINES]
         ]

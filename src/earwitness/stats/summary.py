@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import get_args
 
 from earwitness.core.score import Score, Status, Value
-from earwitness.core.units import Unit
-from earwitness.stats.estimate import Estimate, Sample
-from earwitness.stats.means import mean, rate
+from earwitness.core.units import CEILINGS, Unit
+from earwitness.stats.estimate import TAIL, Estimate, Sample
+from earwitness.stats.means import mean, rate, score_interval
 from earwitness.stats.percentiles import percentile
 
 PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
@@ -49,7 +49,7 @@ def summary(name: str, description: str, unit: Unit, scores: Sequence[Score | No
     unit, estimates = _estimates(given, unit) if given else (unit, {})
     for part in dict.fromkeys(part for score in given for part in score.parts):
         values = [score.parts[part] for score in given if part in score.parts]
-        estimates[part] = _of_values(values)
+        estimates[part] = _of_values(values, unit)
     if given and isinstance(given[0].value, str) and given[0].parts:
         estimates = {part: estimates[part] for part in given[0].parts}
     judges = tuple(dict.fromkeys(judge for score in given for judge in score.judges))
@@ -57,12 +57,15 @@ def summary(name: str, description: str, unit: Unit, scores: Sequence[Score | No
     return Summary(name, description, unit, counts, estimates, judges, dict(flags.most_common()))
 
 
-def _of_values(values: Sequence[Value | None]) -> Estimate:
+def _of_values(values: Sequence[Value | None], unit: Unit) -> Estimate:
     if all(isinstance(value, bool) for value in values):
         return rate(values.count(True), len(values))
     sample = Sample.of([[float(value or 0)] for value in values])
     least, most = float(sample.values.min()), float(sample.values.max())
-    found = mean(sample, is_rate=least >= 0 and most <= 1, seen=(min(0, least), most))
+    if least >= 0 and most <= CEILINGS.get(unit, -1):
+        ends = score_interval(sample.values, (0, CEILINGS[unit]))(TAIL)
+        return Estimate.of(sample.values.mean(), ends, len(sample))
+    found = mean(sample, is_rate=False)
     return replace(found, low=0.0) if (found.low or 0) < 0 <= least else found
 
 
@@ -78,7 +81,7 @@ def _estimates(scores: list[Score], unit: Unit) -> tuple[Unit, dict[str, Estimat
         return "share", {"passed": rate(values.count(True), len(values))}
     if unit == "count":
         return "share", {"calls with any": rate(sum(map(bool, values)), len(values))}
-    if unit in {"", "share"}:
-        return unit, {"mean": _of_values(values)}
+    if unit not in {"ms", "wpm"}:
+        return unit, {"mean": _of_values(values, unit)}
     by_call = Sample.of([[float(value or 0)] for value in values])
     return unit, {"median call": percentile(by_call, 0.5)}

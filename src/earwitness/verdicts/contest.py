@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import ceil, isfinite
+from math import ceil, inf, isfinite
 
 import numpy as np
 
 from earwitness.core.metric import Metric
+from earwitness.core.units import CEILINGS
 from earwitness.stats import contrasts, means, power
 from earwitness.stats.estimate import Ends, Estimate
 from earwitness.stats.percentiles import calls_to_bound, percentile
@@ -27,7 +28,10 @@ def arm_result(arm: Arm, used: Arm, metric: Metric, measure: Measure) -> ArmResu
     low = found.low
     if low is not None and low < 0 <= measure.extent[0]:
         low = 0.0  # of a count, a cost or a time
-    return ArmResult(found.estimate, low, found.high, found.n, *counts)
+    high, ceiling = found.high, CEILINGS.get(measure.unit, -inf)
+    if high is not None and high > ceiling >= measure.extent[1]:
+        high = ceiling
+    return ArmResult(found.estimate, low, high, found.n, *counts)
 
 
 @dataclass(frozen=True)

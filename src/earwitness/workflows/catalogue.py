@@ -138,7 +138,10 @@ def _configured(
     if (panel := judges and judges.panel(hears=hears)) is None:
         return scorer, f"no judge {'that hears ' * hears}is configured"
     needs = scorer.needs if hears else scorer.needs - {"recording", "listening"}
-    return replace(scorer, needs=needs).using(**settings, panel=panel), None
+    scorer = scorer.using(**settings, panel=panel)
+    return replace(
+        scorer, needs=needs, unit="of 10" if scorer.settings["scale"] == "ten" else ""
+    ), None
 
 
 def _finish(found: Catalogue, repeated: dict[str, Any] | None) -> None:

@@ -22,6 +22,7 @@ from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project, cores
 from earwitness.workflows.summarise import groups_of
 
+_NO_JUDGE = "No judge is configured, so goal, quality and safety were not judged."
 AUDIO_MB = 25
 MAX_CALLS = 20_000
 _EMBEDDED_BYTES_PER_MS = playback.BYTES_PER_S * 4 / 3 / 1000
@@ -65,11 +66,14 @@ def report(
     _attach_audio(project, entries, wanted, None if whole else target.parent, progress)
     notes = _notes(project, entries, whole=whole)
     units = {name: scorer.unit for name, scorer in project.scorers.items()}
-    find_repeats = project.catalogue.repeated_lines
-    repeated = find_repeats(each.call for each in scored) if find_repeats else []
+    repeated: list[RepeatedLine] = []
+    if find_repeats := project.catalogue.repeated_lines:
+        for group in groups:
+            repeated += find_repeats([e.call for e in entries if e.call.caller_kind == group.kind])
     topics = {name: each.topic for name, each in project.catalogue.listings.items()}
-    write_page(target, report_html(entries, groups, worst, repeated, units, topics, notes))
-    return Report(target, groups, worst, repeated, notes)
+    absent = [] if project.judges else [_NO_JUDGE]
+    write_page(target, report_html(entries, groups, worst, repeated, units, topics, notes, absent))
+    return Report(target, groups, worst, repeated, notes + absent)
 
 
 def _spans_to_embed(
@@ -139,6 +143,4 @@ def _notes(project: Project, entries: list[Entry], *, whole: bool) -> list[str]:
             "Only the worst moments' audio is inside the report. The rest plays from the project's "
             ".earwitness folder while the report stays where it was written."
         )
-    if project.judges is None:
-        notes.append("No judge is configured, so goal, quality and safety were not judged.")
     return notes
