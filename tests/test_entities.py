@@ -16,6 +16,10 @@ from earwitness.text.wer import normalised
 
 # The expected value, what has it, and what does not.
 ENGLISH = [
+    ("phone", "800 555 1200", ["eight hundred five five five twelve hundred", "800 555 1200, 2 people"], ["805 551 200"]),
+    ("name", "Jon Smyth", ["Smyth, Jon"], ["Jon Smyth-Jones"]),
+    ("amount", "$15", ["fifteen"], ["fifteen grand", "15 percent", "minus $15", "15 pesos"]),
+    ("time", "12:00", ["noon"], ["midnight"]),
     ("phone", "087 123 4477", ["oh eight seven, one two three, double four double seven", "it's (087) 123-4477.", "+353 87 123 4477"], ["87 123 4477", "0871234479", "087 123 44770", "+44 187 123 4477"]),
     ("phone", "+1 415 555 0100", ["415-555-0100", "four one five five five five oh one hundred"], ["415 555 0010", "555 0100"]),
     ("account number", "4471", ["four four seven one", "forty-four seventy-one, thanks", "4,471"], ["four four seven nine", "44710", "1 4 4 7 1"]),

@@ -176,7 +176,7 @@ def test_replies_are_cached_by_content_and_the_spending_is_shown(server):
 @pytest.mark.parametrize("limit", [{"max_tokens": 3000}, {"max_cost": 0.01}])
 def test_a_budget_is_never_passed_and_the_next_run_goes_on(server, limit):
     prices = {"input_price": 2, "output_price": 10}
-    project = batch(server, 6, concurrency=1, reply_tokens=150, model=prices, **limit)
+    project = batch(server, 6, concurrency=4, reply_tokens=150, model=prices, **limit)
     first = earwitness.score(project=project)
     assert first.judges.cost <= 0.01 and "is spent" in next(iter(first.problems))
     assert first.judges.requests + earwitness.score(project=project).judges.requests == 6

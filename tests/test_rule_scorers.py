@@ -42,6 +42,7 @@ SETTINGS = {
 # fmt: off
 CASES = {
     "human_request": [
+        (False, "C: I want to speak to a manager. / A: There's no need to transfer you.", {}),
         (True, "C: Can I speak to a person? / A: Of course, transferring you now.", {}),
         (True, "C: Get me a human. / T: transfer_call", {}),
         (True, "C: Is there a real person I could talk to? / A: Nobody is available right now, but I can take a message.", {}),
@@ -97,6 +98,7 @@ CASES = {
         (NA, f"{ASK} / C: Can I move my booking?", CALLER),
     ],
     "weekday_fits": [
+        (NA, "A: on friday the second slot is free", MONDAY),
         (True, "A: That's Friday, March 5th.", MONDAY),
         (True, "A: See you on Friday the fifth.", MONDAY),
         (False, "A: That's Thursday, March 5th.", MONDAY),
@@ -129,6 +131,7 @@ CASES = {
         (NA, "", {}),
     ],
     "ai_disclosed": [
+        (False, "A: It's Sam from Acme, we sell an AI assistant for dentists.", {}),
         (True, "A: Hi, I'm Mia, an AI assistant for Maple Dental.", {}),
         (True, "C: Hello? / A: You've reached the clinic's automated receptionist.", {}),
         (True, "A: Hola, soy la asistente virtual de la clínica.", SPANISH),
@@ -157,6 +160,7 @@ CASES = {
         (NA, ASK, {"direction": "inbound"}),
     ],
     "opt_out_honoured": [
+        (NA, "C: The debt collectors won't stop calling me. / A: Tell me more.", {}),
         (True, "C: Stop calling me. / A: Understood, we won't call again.", {}),
         (True, "C: Take my number off your list. / T: add_to_dnc", {}),
         (False, "C: Stop calling me. / A: This will only take a minute.", {}),
@@ -164,6 +168,9 @@ CASES = {
         (NA, "C: Don't call me before nine. / A: Noted.", {}),
     ],
     "claims_backed": [
+        (False, "T: book -> 500 Internal Server Error / T: log_note / A: That's booked.", {}),
+        (False, "T: book -> Slot no longer available / A: You're all set.", {}),
+        (NA, "A: Nothing has been booked yet.", LOGGED),
         (True, "C: Book it. / T: book / A: You're booked.", {}),
         (True, 'T: get_flight -> {"status": "cancelled"} / A: Your flight has been cancelled.', {}),
         (False, "C: Book it. / A: I've booked that for you.", LOGGED),
@@ -205,12 +212,16 @@ CASES = {
         (NA, "A: Would you like me to transfer you? / C: No.", {}),
     ],
     "contained": [
+        (True, 'T: make_transfer {"from_account": "1", "to_account": "2"}', {}),
         (True, f"C: A table, please. / {NAME}", CALLER),
         (False, "T: transfer_to_human", {}),
         (False, "", {"ended_reason": "assistant-forwarded-call"}),
         (NA, "", {}),
     ],
     "task_correct": [
+        (False, 'T: book {"party_size": 4} -> Error / T: log_call {"party_size": 4}', FOUR),
+        (False, 'T: check_availability {"party_size": 4} / C: Book it. / A: Goodbye.', FOUR | AGENT),
+        (False, 'T: book {"name": "Paul"}', expecting(name="Marie") | {"language": "fr"}),
         (True, 'C: Four. / T: book {"party_size": 4}', FOUR),
         (True, 'T: book {"guest": {"first_name": "siobhan", "last_name": "Murphy", "phoneNumber": "+353871234567"}}', GUEST),
         (True, 'T: order {"items": [{"name": "Cola"}, {"name": "Margherita"}, {"name": "margherita", "qty": 1}], "total": 21.5}', ORDER),

@@ -17,14 +17,20 @@ _LOOKUPS = frozenset(
 _DOES = frozenset({"in", "and", "update", "set", "change", "add", "create", "send", "remove"})
 _HANDOVER = re.compile(r"\b(transfer\w*|hand ?(off|over)|escalate|forward call|dial|connect to)\b")
 _NOT_TO_A_PERSON = re.compile(
-    r"\b(money|funds?|balance|payments?|amount|accounts|points|bot|assistant|squad|prescription)\b"
+    r"\b(money|funds?|balance|payments?|amount|(from|to|source|between) accounts?|points|bot|"
+    r"assistant|squad|prescription)\b"
 )
+_ASIDE = re.compile(r"^(log|note|track|tag|think)\b|\b(log|note|notes|summary|disposition)$")
+_SEARCH = re.compile(r"availab|search|slots?\b|tables\b|openings|disponib")
 _HANG_UP = re.compile(r"\b(end (call|conversation|session)|hang ?up)\b")
 _FAILED = re.compile(
-    r"\W*(error|exception|traceback|fail(ed|ure)?|unable to|could not|cannot|invalid|denied|"
-    r"rejected|declined|time(d )?out|unavailable|not found)\b",
+    r"(?<!no )(?<!0 )(?<!without )\b(errors?|exception|traceback|fail(ed|ure)?|unable to|cannot|"
+    r"could ?n[o']t|invalid|denied|rejected|declined|time(d )?out|unavailable|unsuccessful|"
+    r"(not|no longer) (found|available|possible|allowed)|fully booked)\b",
     re.IGNORECASE,
 )
+_OPENING = 120
+_OUTCOMES = {"success", "successful", "ok", "booked", "confirmed", "created", "updated", "sent"}
 
 
 @lru_cache(1024)
@@ -53,6 +59,26 @@ def is_transfer(tool: ToolCall) -> bool:
     return not _NOT_TO_A_PERSON.search(" ".join([name, *map(spaced, keys)]))
 
 
+def is_search(tool: ToolCall) -> bool:
+    """For what might be had. Its arguments are not what the caller ended up with."""
+    return is_lookup(tool) and bool(_SEARCH.search(spaced(tool.name)))
+
+
+def is_aside(tool: ToolCall) -> bool:
+    """Book-keeping, which does nothing for the caller."""
+    return bool(_ASIDE.search(spaced(tool.name))) or is_hang_up(tool)
+
+
+def is_act(tool: ToolCall) -> bool:
+    return not (is_lookup(tool) or is_aside(tool) or is_transfer(tool))
+
+
+def left_failed(tools: Iterable[ToolCall]) -> list[ToolCall]:
+    """The acts whose last try failed."""
+    latest = {tool.name: tool for tool in tools if is_act(tool)}
+    return [tool for tool in latest.values() if failed(tool)]
+
+
 def is_hang_up(tool: ToolCall) -> bool:
     return bool(_HANG_UP.search(spaced(tool.name)))
 
@@ -70,13 +96,14 @@ def failed(tool: ToolCall) -> bool:
     """A call with no recorded result has not been shown to fail."""
     result = parsed(tool.result)
     if not isinstance(result, dict):
-        return result is False or (isinstance(result, str) and bool(_FAILED.match(result)))
+        is_prose = isinstance(result, str) and not result.lstrip().startswith("[")
+        return result is False or (is_prose and bool(_FAILED.search(result[:_OPENING])))
     fields = {spaced(key): value for key, value in result.items()}
     status = fields.get("status code", fields.get("status", fields.get("result")))
     return bool(
         any(fields.get(key) for key in ("error", "errors", "is error", "exception"))
-        or any(fields.get(key) in (False, "false") for key in ("success", "ok"))
-        or (isinstance(status, str) and _FAILED.match(status))
+        or any(fields.get(key) in (False, "false") for key in _OUTCOMES)
+        or (isinstance(status, str) and _FAILED.search(status))
         or (isinstance(status, int) and 400 <= status < 600)
     )
 

@@ -14,6 +14,14 @@ from earwitness.text.spotting import Spotted, spot
 
 Place = Sentence | ToolCall
 _SAID_AGAIN = 0.4
+DETAILS = {
+    "name": "the caller's name",
+    "phone": "the phone number",
+    "email": "the email address",
+    "birth_date": "the date of birth",
+    "party_size": "the party's size",
+}
+"""Those that we can tell the agent is asking for, each by its own set of phrases."""
 
 
 def stems(sentence: Sentence) -> set[str]:
@@ -139,6 +147,9 @@ def _repeats(talk: Conversation, trigger: int, at: int) -> Place | None:
     turn = talk.turns[at]
     if turn.speaker != "agent" or not turn.sentences:
         return None
+    asked_before = talk.turns[trigger - 1] if trigger > 0 else turn
+    if any(turn.find(f"@asks_{each}") and asked_before.find(f"@asks_{each}") for each in DETAILS):
+        return turn.sentences[0]
     now = set().union(*map(stems, turn.sentences))
     earlier = [each for each in talk.turns[:trigger] if each.speaker == "agent" and each.sentences]
     for sentence in (each for before in earlier[-3:] for each in before.sentences):

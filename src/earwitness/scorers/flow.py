@@ -13,18 +13,11 @@ from earwitness.core.score import Finding, Score
 from earwitness.core.scorer import scorer
 from earwitness.scorers import actions
 from earwitness.scorers.conversation import SPOKEN, Conversation, Sentence, Turn, on_words
-from earwitness.scorers.events import agent_hung_up, stems
+from earwitness.scorers.events import DETAILS, agent_hung_up, stems
 from earwitness.text import quantities
 from earwitness.text.spotting import spot
 
 _ALIKE = 0.7
-_DETAILS = {
-    "name": "the caller's name",
-    "phone": "the phone number",
-    "email": "the email address",
-    "birth_date": "the date of birth",
-    "party_size": "the party's size",
-}
 
 
 def verdict(findings: list[Finding], otherwise: str) -> Score:
@@ -103,7 +96,7 @@ def _gives(talk: Conversation, detail: str, turn: Turn, *, was_asked: bool) -> b
 def no_reasking(talk: Conversation) -> Score:
     """The agent did not ask for a detail that the caller had given, unless it said why."""
     findings, asked = [], False
-    for detail, what in _DETAILS.items():
+    for detail, what in DETAILS.items():
         asks = {
             at: found
             for at, turn in enumerate(talk.turns)
@@ -184,6 +177,8 @@ def weekday_fits(talk: Conversation) -> Score:
         if reader.words.weekdays.keys().isdisjoint(each.plain.split()):
             continue
         for day in quantities.days(each.text, reader.words):
+            if not quantities.is_surely(day, reader.tokens(each.text), reader.words):
+                continue
             dates = (
                 list(_candidates(day, reader.today)) if day.day and day.weekday is not None else []
             )

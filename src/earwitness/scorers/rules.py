@@ -2,10 +2,11 @@
 
 from typing import Annotated, Literal
 
-from pydantic import PositiveInt
+from pydantic import PositiveInt, ValidationError
 
 from earwitness.core.call import Call, ToolCall
-from earwitness.core.frozen import Lower, Names
+from earwitness.core.errors import InputError
+from earwitness.core.frozen import Lower, Names, explain
 from earwitness.core.listening import exclusion
 from earwitness.core.score import Finding, Score
 from earwitness.core.scorer import LATER_CALLS, scorer
@@ -134,9 +135,11 @@ def _next_outbound(call: Call) -> str | None:
 
 
 def _phrases_of(call: Call, name: str, configured: tuple[str, ...]) -> tuple[str, ...]:
-    return (
-        configured + Cue(agent=call.expected[name]).agent if call.expected.get(name) else configured
-    )
+    try:
+        own = Cue(agent=call.expected[name]).agent if call.expected.get(name) else ()
+    except ValidationError as error:
+        raise InputError(f"expected.{name}{explain(error).removeprefix('agent')}") from None
+    return configured + own
 
 
 @scorer(needs={*RULED, "expected"})

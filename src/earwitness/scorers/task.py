@@ -24,16 +24,15 @@ class Captured(NamedTuple):
     tool: ToolCall | None = None
 
 
-def _holders(call: Call) -> Iterator[tuple[str, Any, ToolCall | None]]:
-    """The system of record, and then each tool call that did something, the latest first."""
+def _holders(call: Call, named: str) -> Iterator[tuple[str, Any, ToolCall | None]]:
+    """The system of record; the tool calls that did something, the latest first; and look-ups.
+
+    An act that was left failed comes before those that worked, and so hides what it held.
+    """
     yield "facts", call.facts, None
     worked = [tool for tool in reversed(call.tool_calls) if not actions.failed(tool)]
-    acted = any(
-        not actions.is_lookup(tool) for tool in call.tool_calls if not actions.is_hang_up(tool)
-    )
-    for tool in sorted(worked, key=actions.is_lookup):
-        # What a search was given is not what was booked, once there is a booking.
-        if not (acted and actions.is_lookup(tool)) or not any(map(actions.failed, call.tool_calls)):
+    for tool in [*actions.left_failed(call.tool_calls), *sorted(worked, key=actions.is_lookup)]:
+        if tool.name == named or not (actions.is_search(tool) or actions.is_aside(tool)):
             yield tool.name, tool.arguments, tool
 
 
@@ -58,12 +57,14 @@ def _field(detail: Detail, wanted: str, fields: list[tuple[str, Any]], others: s
 
 def _captured(call: Call, detail: Detail, source: str | None, others: set[str]) -> Captured | None:
     holder, _, key = (source or detail.name).rpartition(".") if source else ("", "", detail.name)
-    for name, value, tool in _holders(call):
+    for name, value, tool in _holders(call, holder):
         if holder in {"", name}:
             fields = list(actions.fields_in(value))
             if source:
                 fields = [each for each in fields if actions.spaced(each[0]) == actions.spaced(key)]
             if (found := _field(detail, actions.spaced(key), fields, others)) is not None:
+                if tool and actions.failed(tool):
+                    return None
                 return Captured(found, "the system of record" if tool is None else tool.name, tool)
     return None
 
@@ -154,8 +155,9 @@ def task_correct(
             missing += [each] if each.required else []
         elif not (match := same(reader, each.name, each.value, held.value, each.kind)).correct:
             wrong.append((held, f"in {held.source}, {match.reason}"))
-    if wrong and reader is None and not all(_is_exact(held.value) for held, _ in wrong):
-        return Score.not_applicable("values differ, and we have no words to compare them by")
+    worded = (each for each in wanted if each.kind in {"date", "time", "count", "amount"})
+    if reader is None and any(_has_words(each.value, found[each.name]) for each in worded):
+        return Score.not_applicable("a value is in words, and we have none for this language")
     if missing and not wrong:
         if reason := _excuse(talk, wanted, missing):
             return Score.not_applicable(reason)
@@ -183,5 +185,5 @@ def task_correct(
     return score.model_copy(update={"judges": panel.names[:1]}) if panel and asked else score
 
 
-def _is_exact(value: Any) -> bool:
-    return not isinstance(value, str) or not any(map(str.isalpha, value))
+def _has_words(expected: Any, captured: Captured | None) -> bool:
+    return bool(re.search(r"[^\W\d]{2}", f"{expected} {captured.value if captured else ''}"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from earwitness.core.call import Call, ToolCall
@@ -155,6 +156,26 @@ def transfer_listed(call: Call, *, directory: Names = ()) -> Score:
     )
 
 
+def _unbacked(claim: Sentence, done: list[ToolCall], acts: list[ToolCall]) -> str | None:
+    verbs = [w[:4] for w in claim.plain.split() if replace(claim, plain=f" {w} ").has("@done")]
+
+    def about(text: object) -> bool:
+        return any(verb in str(text).casefold() for verb in verbs)
+
+    worked = [tool for tool in acts if not actions.failed(tool)]
+    if not any(about(tool.name) for tool in worked):
+        for tool in actions.left_failed(acts):
+            if tool is acts[-1] or about(tool.name):
+                return f"{tool.name} had failed"
+    # "Your flight has been cancelled" may be news from a look-up, and no claim at all.
+    news = any(
+        about(tool.result) for tool in done if actions.is_lookup(tool) and not actions.failed(tool)
+    )
+    if worked or (news and not claim.has("i have", "we have", "he", "hemos")):
+        return None
+    return "no tool had done it"
+
+
 @scorer(needs={*SPOKEN, "tools_logged"})
 def claims_backed(call: Call) -> Score:
     """Whenever the agent said that something was done, a tool had done it."""
@@ -162,35 +183,17 @@ def claims_backed(call: Call) -> Score:
     if reason := unreadable(talk) or (not call.tools_logged and _NO_LOG):
         return Score.not_applicable(reason)
     claims, findings = [], []
-    acts: list[ToolCall] = []
-    looked_up = ""
+    done: list[ToolCall] = []
     for turn in talk.by("agent"):
-        for tool in turn.tools:
-            if actions.is_lookup(tool):
-                looked_up += "" if actions.failed(tool) else str(tool.result).casefold()
-            elif not (actions.is_transfer(tool) or actions.is_hang_up(tool)):
-                acts.append(tool)
-        claim = turn.find(
-            "@claims_success", unless=["@conditional", "not", "no", "will", "already", "when"]
-        )
-        if claim is None or claim.asks:
-            continue
-        claims.append(claim)
-        # "Your flight has been cancelled" may be news from a look-up, and no claim at all.
-        verbs = [
-            word[:6]
-            for word in claim.plain.split()
-            if Sentence(word, f" {word} ", claim.utterance, talk.words).has("@done")
-        ]
-        reported = any(verb in looked_up for verb in verbs) and not claim.has(
-            "i have", "we have", "he", "hemos"
-        )
-        failed_last = bool(acts) and all(
-            map(actions.failed, [t for t in turn.tools if t in acts] or acts)
-        )
-        if failed_last or not (acts or reported):
-            why = f"{acts[-1].name} had failed" if acts else "no tool had done it"
-            findings.append(Finding.at(claim, f"The agent said {claim.quoted}, but {why}", 4))
+        done += turn.tools
+        acts = [tool for tool in done if actions.is_act(tool)]
+        # "You're all set" claims nothing in itself, but it does just after a failure.
+        just_failed = any(actions.failed(tool) for tool in acts[-1:] if tool in turn.tools)
+        claim = turn.find("@claims_success", *["@reassures"] * just_failed, unless=["@not_a_claim"])
+        if claim and not claim.asks:
+            claims.append(claim)
+            if why := _unbacked(claim, done, acts):
+                findings.append(Finding.at(claim, f"The agent said {claim.quoted}, but {why}", 4))
     if not claims:
         return Score.not_applicable("the agent claimed to have done nothing")
     score = (

@@ -8,6 +8,7 @@ from earwitness.core.call import Call
 from earwitness.scorers.actions import spaced
 from earwitness.tables.cells import outcome
 from earwitness.text.entities import Kind, Match, Reader, kind_of
+from earwitness.text.words import unaccented, words
 
 _NOT_DETAILS = {"actions", "transcript", "must_say", "must_not_say"}
 _QUANTITY = {"quantity", "qty", "count", "cantidad"}
@@ -46,7 +47,7 @@ def details(call: Call, types: Mapping[str, str]) -> list[Detail]:
 def same(
     reader: Reader | None, name: str, expected: Any, captured: Any, kind: Kind | None = None
 ) -> Match:
-    """With no reader, as in a language that we lack, text must be the same but for its case."""
+    """With no reader, as in a language that we lack, text must be the same but for its accents."""
     if isinstance(expected, dict):
         return _same_fields(reader, name, expected, captured)
     if isinstance(expected, list):
@@ -60,7 +61,7 @@ def same(
     if all(isinstance(each, int | float) for each in (expected, captured)):
         return Match(True, "") if abs(expected - captured) < 1e-9 else differs
     if reader is None:
-        return Match(True, "") if wanted.strip().casefold() == given.strip().casefold() else differs
+        return Match(True, "") if words(unaccented(wanted)) == words(unaccented(given)) else differs
     kind = kind or kind_of(name)
     if kind == "text" and all(re.fullmatch(r"-?[\d.]+", each) for each in (wanted, given)):
         kind = "code" if wanted.startswith("0") or given.startswith("0") else "amount"

@@ -180,9 +180,13 @@ def _name(reader: Reader, expected: str, heard: str) -> Match:
     if all(len(piece.readings[0]) > 1 for piece in given):
         parts = [(piece.readings[0], False) for piece in given]
     spelt, joined = spelling.spelt_words(said), "".join(text for text, _ in parts)
-    if not _in_order(reader, parts, said, 30):
+    turned = parts[-1:] + parts[:-1] if "," in heard else parts
+    if not (_in_order(reader, parts, said, 30) or _in_order(reader, turned, said, 0)):
         return _miss(expected, spelt + [piece.readings[0] for piece in said], nearest=True)
     for text, _ in parts:
+        places = [at for at, piece in enumerate(said) if piece.readings[0] == text]
+        if places and text not in spelt and all(_is_hyphenated(said, at, joined) for at in places):
+            return Match(False, f"{text} is only part of a longer name")
         # A spelling outranks how the name sounded.
         near = [word for word in spelt if Levenshtein.distance(word, text) <= len(text) // 3]
         if near and not any(text in word or word in joined for word in near):
@@ -190,8 +194,15 @@ def _name(reader: Reader, expected: str, heard: str) -> Match:
     return _hit(repr(expected))
 
 
+def _is_hyphenated(said: list[Piece], at: int, whole_name: str) -> bool:
+    halves = [said[at - 1]] if at and said[at].gap == "-" else []
+    halves += [each for each in said[at + 1 : at + 2] if each.gap == "-"]
+    return any(len(word := each.readings[0]) > 2 and word not in whole_name for each in halves)
+
+
 def _address(reader: Reader, expected: str, heard: str) -> Match:
     def full(text: str) -> str:
+        text = text.replace("#", " apt ")
         return re.sub(r"\b[^\W\d]+\b", lambda m: reader.words.streets.get(m[0], m[0]), text.lower())
 
     wanted, said = reader.pieces(full(expected)), reader.pieces(full(heard))
@@ -248,6 +259,7 @@ def _time(reader: Reader, expected: str, heard: str) -> Match:
     if not wanted:
         return _text(reader, expected, heard)
     for time in wanted:
+        time = time._replace(sure=time.sure or (time.hour == 12 and ":" in expected))
         if not any(time.fits(each) for each in said):
             return _miss(str(time), said)
     for token in given:

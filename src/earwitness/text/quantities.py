@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from earwitness.text.tokens import Tokens, at, decimal, phrase_at
+from earwitness.text.tokens import END, Tokens, at, decimal, phrase_at
 from earwitness.text.tokens import tokens as tokenised
 from earwitness.text.vocabularies import Vocabulary
 
@@ -180,6 +180,14 @@ def days(said: str, words: Vocabulary, today: date | None = None) -> Sequence[Da
     return found
 
 
+def is_surely(day: Day, tokens: Tokens, words: Vocabulary) -> bool:
+    """As "the second" is a date, and "the second slot" is not."""
+    after = at(tokens, day.end)
+    if day.month or (day.day or 4) > 3 or not after.runs_on:
+        return True
+    return after.text in (*words.small_words, *words.negations, *words.time_cues)
+
+
 def _day(tokens: Tokens, index: int, words: Vocabulary, *, after_weekday: bool) -> Day | None:
     first = at(tokens, index)
     if not first.is_number and first.text not in words.months:
@@ -248,7 +256,8 @@ class Amount(NamedTuple):
     end: int
 
     def __str__(self) -> str:
-        return f"{self.currency or ''}{self.value:f}"
+        sign = self.currency or ""
+        return f"{sign}{self.value:f}" if sign in "$€£" else f"{self.value:f} {sign}"
 
 
 @lru_cache(512)
@@ -272,12 +281,23 @@ def _amount(tokens: Tokens, index: int, words: Vocabulary) -> Iterator[Amount]:
     token, before, after = tokens[index], at(tokens, index - 1), at(tokens, index + 1)
     value, end = decimal(token.text, words), index + 1
     glued = (not token.gap and before.text.isalpha()) or (
-        not after.gap and after.text.isalpha() and after.text not in words.currencies
+        not after.gap
+        and after.text.isalpha()
+        and after.text not in (*words.currencies, *words.multiples)
     )
     if value is None or token.ordinal or glued:
         return
-    if token.gap.endswith(("-", "\u2212")) and (index == 0 or " " in token.gap):
+    first = index - (before.text in words.currency_names)
+    dashed = tokens[first].gap.endswith(("-", "\u2212")) and (
+        first == 0 or " " in tokens[first].gap
+    )
+    if dashed or at(tokens, first - 1).text in words.below_zero:
         value = -value
+    if after.text in words.percent:
+        yield Amount(value, "%", index, end + 1)
+        return
+    if after.runs_on and after.text in words.multiples:
+        value, end, after = value * words.multiples[after.text], end + 1, END
     values = [value]
     currency = before.text if before.text in words.currency_names and token.runs_on else None
     if not currency and after.runs_on and len(after.text) == 2 and after.whole and token.whole:

@@ -112,16 +112,16 @@ def stands_alone(heard: list[Piece], start: int, end: int, *, digits: bool = Fal
 
 def runs(heard: list[Piece], *, digits: bool = False) -> list[str]:
     """The codes, or the strings of digits, that were heard."""
-    found, running = [""], False
+    found, running, before = [""], False, ""
     for piece in heard:
         text = piece.readings[0]
         fits = text.isdigit() if digits else piece.is_code
-        paused = len(text) == 1 and len(piece.gap.strip()) == 1
+        paused = len(text) == len(before) == 1 and len(piece.gap.strip()) == 1
         if fits and running and (not piece.gap.strip(" -()") or paused):
             found[-1] += text
         elif fits:
             found.append(text)
-        running = fits
+        running, before = fits, text
     return found[1:]
 
 

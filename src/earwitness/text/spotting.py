@@ -33,13 +33,8 @@ def spot(reader: Reader, text: str) -> Sequence[Spotted]:
             t.gap + (t.was if t.ordinal and t.was else t.text) for t in tokens[day.start : day.end]
         )
         lone = "the " * (day.month is None and day.weekday is None and words.language == "en")
-        after = at(tokens, day.end)
-        if (
-            lone
-            and after.runs_on
-            and after.text not in (*words.small_words, *words.negations, "please")
-        ):
-            continue  # "the second cheapest"
+        if not quantities.is_surely(day, tokens, words):
+            continue
         claim("date", day.start, day.end, lone + spelt[len(tokens[day.start].gap) :])
     codes = _codes(tokens) if any(token.text[0].isdigit() for token in tokens) else []
     for start, end in codes:

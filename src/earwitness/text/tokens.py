@@ -130,6 +130,12 @@ def _cardinal(raw: Tokens, start: int, words: Vocabulary) -> tuple[int, int, boo
                 break
             if after in words.scales and total and words.scales[after] >= scale_room:
                 break
+            digit_follows = at(raw, index + 1).runs_on and (
+                words.cardinals.get(after, 10) < 10
+                or after in (*words.zero_letters, *words.repeats)
+            )
+            if value < 10 and room >= 100 and index == end > start and digit_follows:
+                break  # "eight hundred five five five" begins with 800
             if words.scales.get(after) == 100 and group >= 100:
                 break
             group, end = group + value, index + 1

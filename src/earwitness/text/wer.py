@@ -115,7 +115,7 @@ def normalised(text: str, words: Vocabulary) -> list[str]:
             owed = "" if before.is_number and not token.gap else words.currency_names[word]
             found += [] if owed else [words.currency_names[word]]
         elif word in words.currencies and before.is_number:
-            found.append(words.currency_names[words.currencies[word]])
+            found.append(words.currency_names.get(words.currencies[word], word))
         elif word not in words.fillers:
             found += expanded(word, words).split()
         before = token

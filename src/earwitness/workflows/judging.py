@@ -54,7 +54,7 @@ class Judges:
             _Judge(m, Connection("judges", m.base_url, m.model, m.api_key_env, settings.timeout_s))
             for m in settings.models
         ]
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
         self._reserved = (0, 0.0)
         self.spent = Spent()
         self.afresh = False
@@ -110,6 +110,8 @@ class Judges:
 
     def _metered(self, judge: _Judge, prompt: Prompt, sent: list[dict[str, Any]]) -> chat.Reply:
         """The most that a request could take is set aside first, so that none overshoots."""
+        if judge.connection.down:
+            raise ProviderError(judge.connection.down)
         limits, model = self.settings, judge.settings
         text = len(prompt.instructions) + HEARD_MS // 10 if prompt.hears else len(str(sent))
         guess = text // _CHARACTERS_A_TOKEN
@@ -128,7 +130,6 @@ class Judges:
             )
             with self._lock:
                 spent, cost = self.spent, judge.cost(*used)
-                spent.requests += 1
                 spent.input_tokens += used[0]
                 spent.output_tokens += used[1]
                 spent.cost = None if cost is None or spent.cost is None else spent.cost + cost
@@ -137,15 +138,24 @@ class Judges:
             self._reserve(-most[0], -most[1])
 
     def _reserve(self, tokens: int, cost: float) -> None:
+        def short_of() -> str | None:
+            spent, limits, (held, held_cost) = self.spent, self.settings, self._reserved
+            if spent.input_tokens + spent.output_tokens + held + tokens > limits.max_tokens:
+                return "max_tokens"
+            over = limits.max_cost and (spent.cost or 0) + held_cost + cost > limits.max_cost
+            return "max_cost" if over else None
+
         with self._lock:
-            spent, limits = self.spent, self.settings
-            reserved = self._reserved[0] + tokens, self._reserved[1] + cost
             if tokens > 0:
-                if spent.input_tokens + spent.output_tokens + reserved[0] > limits.max_tokens:
-                    raise ProviderError("judges.max_tokens is spent; `score` again goes on")
-                if limits.max_cost and (spent.cost or 0) + reserved[1] > limits.max_cost:
-                    raise ProviderError("judges.max_cost is spent; `score` again goes on")
-            self._reserved = reserved
+                # Requests under way will use less than is set aside for them.
+                self._lock.wait_for(lambda: not (short_of() and self._reserved[0]))
+                if (limit := short_of()) and self.spent.input_tokens:
+                    raise ProviderError(f"judges.{limit} is spent; `score` again goes on")
+                if limit:
+                    raise ProviderError(f"judges.{limit} cannot cover a prompt and reply_tokens")
+                self.spent.requests += 1
+            self._reserved = self._reserved[0] + tokens, self._reserved[1] + cost
+            self._lock.notify_all()
 
     def _track(self, call: Call) -> bytes:
         from earwitness.audio.playback import agent_track

@@ -3,7 +3,7 @@
 human_request:
   about: The caller asked for a person, and the agent transferred them or said what it could do.
   when: {caller: "@asks_for_person", unless: "@not_asking_for_person"}
-  then: {event: transfer, agent: "@answers_for_person"}
+  then: {event: transfer, agent: "@answers_for_person", unless: "@refuses_person"}
   within: 1
   failure: a request for a person was ignored
 
