@@ -123,6 +123,8 @@ def compare(truth, reported, counts):
 def main():
     parser = arguments(__doc__, corpus=True)
     parser.add_argument("--calls", type=int, default=40, help="for each condition")
+    parser.add_argument("--coughs", type=Path, help="other coughs than the split's own")
+    parser.add_argument("--noise", type=Path, help="other noises")
     args = parser.parse_args()
     splice, rng = public_module(args.public, "splice_calls"), np.random.default_rng(0)
     voices = [
@@ -130,7 +132,8 @@ def main():
         for kind in ("callers", "agents")
     ]
     coughs, music, noises = (
-        splice.read_folder(args.corpus / kind) for kind in ("coughs", "music", "noise")
+        splice.read_folder(vars(args).get(kind) or args.corpus / kind)
+        for kind in ("coughs", "music", "noise")
     )
 
     counts = defaultdict(Counter)

@@ -19,6 +19,7 @@ from training.examples import SCALE, SUPPRESSED
 
 FINE, WIDE = 48, 64
 BATCH = 32
+KEPT = 0.25  # of the first stage's weights. With none, a leak at no delay shifts an edge
 
 
 class Layer(nn.Module):
@@ -142,9 +143,13 @@ def main():
         recent.append(error.item())
         if step % 500 == 0 or step == args.steps:
             print(f"step {step}: loss {np.mean(recent[-500:]):.4f}", flush=True)
-            np.savez(
-                args.weights, **{name: layer.matrix() for name, layer in network.layers.items()}
-            )
+            weights = {name: layer.matrix() for name, layer in network.layers.items()}
+            for name, first in np.load(args.first).items() if args.first else ():
+                blend = KEPT * first.astype(np.float32) + (1 - KEPT) * weights[name].astype(
+                    np.float32
+                )
+                weights[name] = blend.astype(np.float16)
+            np.savez(args.weights, **weights)
 
 
 if __name__ == "__main__":

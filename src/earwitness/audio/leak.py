@@ -32,8 +32,12 @@ def noise_floor(bands: Floats) -> Floats:
 
 
 def peak_level(voice: Floats) -> float:
-    """The level that the loudest 160 ms reach, so that a click does not set it."""
-    return float(np.sort(voice)[-min(8, len(voice))])
+    """The level that the loudest 160 ms reach, so that a click does not set it.
+
+    A channel's only word may be shorter than that, so its loudest 80 ms set a lower limit.
+    """
+    ordered = np.sort(voice)
+    return float(max(ordered[-min(8, len(voice))], ordered[-min(4, len(voice))] - 6))
 
 
 def expected_leak(own: Levels, source: Levels) -> tuple[Floats, float]:
