@@ -157,3 +157,7 @@ def test_a_file_that_is_not_there():
     saved(ROWS)
     with pytest.raises(InputError, match=r"run\.csv: No such file"):
         compare("run.csv")
+
+
+def test_a_long_column_of_distinct_numbers():
+    assert mean_of([f"{at % 7001},5" for at in range(21_003)]) == approx(3500.5)

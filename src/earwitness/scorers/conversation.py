@@ -68,8 +68,11 @@ class Turn:
         return " ".join(each.text for each in self.sentences)
 
     def find(self, *patterns: str, unless: Sequence[str] = ()) -> Sentence | None:
+        if not self.sentences:
+            return None
+        search = phrases.compiled(patterns, self.sentences[0].words).search
         for each in self.sentences:
-            if each.has(*patterns) and not (unless and each.has(*unless)):
+            if search(each.plain) and not (unless and each.has(*unless)):
                 return each
         return None
 

@@ -45,7 +45,9 @@ class Cue(Frozen):
 
     def in_turn(self, talk: Conversation, at: int, trigger: int = -1) -> Place | None:
         turn = talk.turns[at]
-        patterns = {"agent": self.agent, "caller": self.caller}.get(turn.speaker)
+        patterns = (
+            self.agent if turn.speaker == "agent" else turn.speaker == "caller" and self.caller
+        )
         if patterns and (said := turn.find(*patterns, unless=self.unless)):
             return said
         for tool in turn.tools if self.tool else ():
@@ -57,8 +59,11 @@ class Cue(Frozen):
         return None
 
     def in_call(self, talk: Conversation) -> Iterator[tuple[int, Place]]:
-        for at in range(len(talk.turns)):
-            if found := self.in_turn(talk, at):
+        only_callers = not (self.agent or self.tool or self.event)
+        for at, turn in enumerate(talk.turns):
+            if not (only_callers and turn.speaker != "caller") and (
+                found := self.in_turn(talk, at)
+            ):
                 yield at, found
 
     def in_record(self, call: Call) -> str | None:

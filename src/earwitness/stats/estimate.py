@@ -36,7 +36,7 @@ class Estimate:
         return cls(float(estimate) + 0.0, low, high, n, n if observations is None else observations)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
     """Values that come in cases."""
 

@@ -1,6 +1,7 @@
 """Percentiles of values that come in cases, such as the reply gaps of calls."""
 
 from bisect import bisect_left
+from functools import lru_cache
 from math import ceil, floor, inf, log
 
 import numpy as np
@@ -24,6 +25,7 @@ def percentile(sample: Sample, share: float) -> Estimate:
     return Estimate.of(np.quantile(sample.values, share), ends, len(sample), len(sample.values))
 
 
+@lru_cache(4)  # an arm is described, and then compared
 def percentile_interval(sample: Sample, share: float) -> Interval:
     """Order statistics, at the ranks that the binomial distribution gives.
 

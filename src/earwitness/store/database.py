@@ -26,6 +26,12 @@ def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
+def insert_many(connection: sa.Connection, table: sa.Table, rows: list[Any]) -> None:
+    """Tuples in the order of the table's columns. SQLAlchemy's work on each row is passed over."""
+    if rows:
+        connection.exec_driver_sql(str(table.insert().compile(connection)), rows)
+
+
 def _configure(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # transactions are begun in `reading` and `writing`
     deadline = time.monotonic() + _WAIT_S

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from earwitness.core.digest import digest
 from earwitness.core.score import Observation, Score, ScoreKey, Subject
 from earwitness.core.timeline import Span
-from earwitness.store.database import Database, batches, now_ms
+from earwitness.store.database import Database, batches, insert_many, now_ms
 from earwitness.store.schema import observations, score_calls, score_details, scores
 
 _KEY = ("call_id", "subject", "scorer", "version", "rater", "evidence")
@@ -46,16 +46,10 @@ def _subject(subject: Subject) -> str:
     return _ONE_CALL if subject.kind == "call" else f"{subject.kind}:{digest(subject.call_ids)}"
 
 
-def _columns(key: ScoreKey) -> dict[str, Any]:
-    values = (
-        key.subject.call_ids[0],
-        _subject(key.subject),
-        key.scorer,
-        key.version,
-        key.rater,
-        key.evidence,
-    )
-    return dict(zip(_KEY, values, strict=True))
+def _values(key: ScoreKey) -> tuple[str, ...]:
+    """In the order of `_KEY`."""
+    subject = key.subject
+    return subject.call_ids[0], _subject(subject), key.scorer, key.version, key.rater, key.evidence
 
 
 def _matching(*names: str) -> sa.ColumnElement[bool]:
@@ -63,7 +57,8 @@ def _matching(*names: str) -> sa.ColumnElement[bool]:
 
 
 def _bound(keys: Iterable[ScoreKey]) -> list[dict[str, Any]]:
-    return [{f"key_{name}": value for name, value in _columns(key).items()} for key in keys]
+    names = [f"key_{name}" for name in _KEY]
+    return [dict(zip(names, _values(key), strict=True)) for key in keys]
 
 
 class Scores:
@@ -89,7 +84,7 @@ class Scores:
                 ):
                     due = Score.model_validate_json(body).due if body else None
                     found[tuple(key)] = Kept(current, due_ms(status, due))
-        return [found.get(tuple(_columns(key).values())) for key in keys]
+        return [found.get(_values(key)) for key in keys]
 
     def put(self, new: Sequence[tuple[ScoreKey, Score]], restored: Sequence[ScoreKey] = ()) -> None:
         """Store new scores, and make them and some old ones current, all in one transaction."""
@@ -177,50 +172,35 @@ class Scores:
         return found
 
 
+def _body(score: Score) -> str:
+    return score.model_dump_json(exclude={"observations"}, exclude_defaults=True)
+
+
+@lru_cache(256)
+def _inapplicable(reason: str) -> str:
+    return _body(Score.not_applicable(reason))
+
+
 def _insert(connection: sa.Connection, new: Sequence[tuple[ScoreKey, Score]]) -> None:
-    rows = [
-        _columns(key)
-        | {
-            "current": True,
-            "status": score.status,
-            "number": None
-            if score.value is None or isinstance(score.value, str)
-            else float(score.value),
-            "label": score.value if isinstance(score.value, str) else None,
-            "scored_ms": now_ms(),
-        }
-        for key, score in new
-    ]
-    # Rows come back in any order, and asking for ours would insert them one at a time.
-    inserted = connection.execute(
-        scores.insert().returning(scores.c.id, *(scores.c[n] for n in _KEY)), rows
-    )
-    ids = {tuple(key): score_id for score_id, *key in inserted}
-    details, members, measured = [], [], []
-    for row, (key, score) in zip(rows, new, strict=True):
-        owner = {"score_id": ids[tuple(row[name] for name in _KEY)]}
-        details.append(
-            owner | {"body": score.model_dump_json(exclude={"observations"}, exclude_defaults=True)}
+    now, rows = now_ms(), []
+    for key, score in new:
+        is_label = isinstance(score.value, str)
+        number = None if score.value is None or is_label else float(score.value)
+        rows.append(
+            (*_values(key), True, score.status, number, score.value if is_label else None, now)
         )
-        members += [
-            owner | {"position": at, "call_id": id_}
-            for at, id_ in enumerate(key.subject.call_ids)
-            if at
-        ]
-        measured += [
-            owner
-            | {
-                "position": at,
-                "value": each.value,
-                "start_ms": each.span.start_ms,
-                "end_ms": each.span.end_ms,
-            }
-            for at, each in enumerate(score.observations)
-        ]
-    for table, values in [
-        (score_details, details),
-        (score_calls, members),
-        (observations, measured),
-    ]:
-        if values:
-            connection.execute(table.insert(), values)
+    # The write lock is held, so the ids after the highest are ours to give.
+    first = (connection.scalar(sa.select(sa.func.max(scores.c.id))) or 0) + 1
+    insert_many(connection, scores, [(id_, *row) for id_, row in enumerate(rows, first)])
+    details, measured = [], []
+    members: list[tuple[int, int, str]] = []
+    for id_, (key, score) in enumerate(new, first):
+        plain = score.status == "not_applicable" and len(score.model_fields_set) == 2
+        details.append((id_, _inapplicable(score.reason) if plain else _body(score)))
+        if key.subject.kind != "call":
+            members += [(id_, at, call) for at, call in enumerate(key.subject.call_ids) if at]
+        for at, each in enumerate(score.observations):
+            measured.append((id_, at, each.value, each.span.start_ms, each.span.end_ms))
+    insert_many(connection, score_details, details)
+    insert_many(connection, score_calls, members)
+    insert_many(connection, observations, measured)

@@ -32,6 +32,8 @@ class Wanted:
     required: Sequence[str]
     optional: Sequence[str] | None = ()
     """None is every other column."""
+    measured: Sequence[str] = ()
+    """Those of them that are read only as numbers. Their texts need not be distinct."""
 
     def found_in(self, row: Iterable[object]) -> int:
         return len({heading(name) for name in self.required} & set(map(heading, row)))
@@ -134,7 +136,7 @@ def _from_grid(source: str, rows: Iterator[list[Any]], wanted: Wanted, delimiter
     if not any(map(any, head)):
         raise InputError(f"{source}: it is empty")
     start = max(range(len(head)), key=lambda at: (wanted.found_in(head[at]), any(head[at][1:])))
-    header, builder = head[start], _Builder(source, first_row=start + 2)
+    header, builder = head[start], _Builder(source, wanted, first_row=start + 2)
     places = wanted.places(source, header)
     width = max(at for at, name in enumerate(header) if name != "") + 1
     rest = chain(head[start + 1 :], rows)
@@ -175,7 +177,7 @@ def _json_records(path: Path) -> Generator[Any]:
 
 
 def _from_records(source: str, records: Iterator[Any], wanted: Wanted) -> Table:
-    builder, keys = _Builder(source, first_row=1), dict[str, str]()
+    builder, keys = _Builder(source, wanted, first_row=1), dict[str, str]()
     asked = set(map(heading, chain(wanted.required, wanted.optional or ())))
     nested = any("." in name for name in asked)
     while chunk := list(islice(records, _CHUNK)):
@@ -209,7 +211,8 @@ def _flattened(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 class _Builder:
-    def __init__(self, source: str, first_row: int) -> None:
+    def __init__(self, source: str, wanted: Wanted, first_row: int) -> None:
+        self.measured = set(map(heading, wanted.measured))
         self.source, self.first_row, self.next_row = source, first_row, first_row
         self.coders: dict[str, Coder] = {}
         self.codes: dict[str, list[Any]] = {}
@@ -226,6 +229,8 @@ class _Builder:
                 self.codes[name].append(coder.encode(values))
             except TypeError:  # a list or an object, which is a fault only if the column is used
                 self.codes[name].append(coder.encode(map(_text, values)))
+            if heading(name) in self.measured:
+                coder.lighten()
         self.next_row += count
 
     def table(self, delimiter: str) -> Table:
@@ -233,10 +238,11 @@ class _Builder:
             raise InputError(f"{self.source}: it has a header and no rows")
         columns = {}
         for name, coder in self.coders.items():
-            texts = list(map(str.strip if delimiter else _text, coder.known))  # type: ignore[arg-type]
+            values = coder.values
+            texts = list(map(str.strip if delimiter else _text, values))  # type: ignore[arg-type]
             codes = np.concatenate(self.codes[name])
             # A file with commas between its cells has points in its numbers.
-            spelt = delimiter != "," and float not in set(map(type, coder.known))
+            spelt = delimiter != "," and float not in set(map(type, values))
             columns[heading(name)] = Column(name, codes, texts, spelt)
         rows = np.arange(self.first_row, self.next_row)
         return Table(self.source, columns, rows, delimiter)

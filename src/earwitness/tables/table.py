@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from earwitness.core.errors import InputError
 
+_REMEMBERED = 5000
+
 
 def heading(name: object) -> str:
     """What a column is known by, whatever its case and spacing."""
@@ -54,6 +56,17 @@ class Coder:
 
     def __init__(self) -> None:
         self.known: dict[Hashable, int] = defaultdict(count().__next__)
+        self._earlier: list[Hashable] = []
+
+    @property
+    def values(self) -> list[Hashable]:
+        return [*self._earlier, *self.known]
+
+    def lighten(self) -> None:
+        """Measurements seldom come again, and looking each up among all the others is slow."""
+        if len(self.known) > _REMEMBERED:
+            self._earlier += self.known
+            self.known.clear()
 
     def encode(self, values: Iterable[Hashable]) -> NDArray[np.intp]:
         return np.fromiter(map(self.known.__getitem__, values), np.intp)

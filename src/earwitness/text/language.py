@@ -15,7 +15,7 @@ REVISION = PHRASES
 """Part of the version of every scorer that uses this module."""
 
 _COMMON = frozenset(PHRASES["en"]["common"])
-_SAMPLE = 2000
+_SAMPLE = 800
 _ENOUGH_WORDS = 12
 _ENGLISH_SHARE = 0.15
 

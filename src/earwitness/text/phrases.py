@@ -6,7 +6,7 @@ so, `<start>` and `<end>` are those of the sentence, and `@name` is a set from t
 
 import json
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from earwitness.text.vocabularies import Vocabulary
@@ -28,6 +28,7 @@ class NoPhrasesError(LookupError):
     """A phrase uses a set, and the language has none."""
 
 
+@lru_cache(4096)  # an agent says many of its sentences in every call
 def plain(text: str, language: Vocabulary | None) -> str:
     """What phrases are matched against: each word in one spelling, with a space on both sides."""
     found = normalised(text, language) if language else words(unaccented(text))

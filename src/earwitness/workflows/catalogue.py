@@ -13,7 +13,7 @@ from earwitness.config.settings import FILE_NAME, Settings
 from earwitness.config.yaml_files import load_mapping
 from earwitness.core.errors import InputError
 from earwitness.core.frozen import explain
-from earwitness.core.scorer import FunctionScorer, Scorer, scores_read
+from earwitness.core.scorer import LATER_CALLS, FunctionScorer, Scorer, scores_read
 from earwitness.scorers import TEMPLATES, TOPICS
 from earwitness.scorers.naturalness import JUDGED
 from earwitness.scorers.repetition import RepeatedLines
@@ -129,6 +129,8 @@ def _configured(
         raise InputError(f"scorer {scorer.name}: a judge needs a `rule` or `criteria`")
     if not is_judge:
         scorer = scorer.using(**settings)
+        if scorer.settings.get("no_call_after") is False:
+            scorer = replace(scorer, needs=scorer.needs - {LATER_CALLS})
         if not (asks := [each for each in ("extract", "judged") if scorer.settings.get(each)]):
             return scorer, None
         if (panel := judges and judges.panel(hears=False)) is None:

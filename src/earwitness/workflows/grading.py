@@ -9,6 +9,7 @@ from earwitness.core.digest import digest, text_digest
 from earwitness.core.errors import EarwitnessError
 from earwitness.core.score import Score, ScoreKey, Subject
 from earwitness.core.scorer import LATER_CALLS, Scorer, fields_for, restricted, scores_read
+from earwitness.core.transcript import Transcript
 from earwitness.scorers.outcomes import MATTERS
 from earwitness.store.database import now_ms
 from earwitness.store.scores import due_ms
@@ -78,7 +79,9 @@ class _Views:
     def _part(self, name: str) -> str:
         if name not in self._parts:
             value = self.later_calls if name == LATER_CALLS else getattr(self.call, name)
-            self._parts[name] = digest(value) if value else ""
+            # A transcript is the largest part, and has no mapping whose order could vary.
+            text = value.model_dump_json() if isinstance(value, Transcript) else None
+            self._parts[name] = text_digest(text) if text else digest(value) if value else ""
         return self._parts[name]
 
     def evidence(self, needs: frozenset[str]) -> str:

@@ -36,7 +36,8 @@ def read_outcomes(
     """With no metrics named, it takes every column of numbers."""
     keys = [layout.arm_column] if layout.unpaired else [layout.case_column, layout.arm_column]
     optional = None if metrics is None else [layout.case_column, *_REPEATS, "condition"]
-    table = read_table(source, Wanted([*keys, *(metrics or ()), *by], optional), layout.sheet)
+    wanted = Wanted([*keys, *(metrics or ()), *by], optional, metrics or ())
+    table = read_table(source, wanted, layout.sheet)
     table = records(table, keys, metrics or ())
     arms = table[layout.arm_column].merged(cells.name)
     cases = _cases(table, arms, layout)
