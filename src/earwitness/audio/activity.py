@@ -18,7 +18,7 @@ PAUSE_MS = 300
 # Noise floors and leaks are estimated afresh for each block, and memory stays flat.
 _BLOCK, _MARGIN, _SHORTEST = 6000, 200, 50
 
-# In log-odds. A stretch runs as far as speech is likelier than not, and needs a sure core.
+# In log-odds. A stretch runs as far as speech is likely, and needs a sure core.
 _SURE, _SURE_STEPS = 1.0, 6
 _DOUBTFUL, _DOUBTFUL_STEPS = -1.5, 12
 
@@ -72,9 +72,17 @@ def _steps(span: Span) -> slice:
     return slice(span.start_ms // STEP_MS, span.end_ms // STEP_MS)
 
 
+def _edge_odds(level: Floats, sure: NDArray[np.bool_]) -> float:
+    """On a clean line a doubtful edge is mostly a soft sound of the word. In noise it is not."""
+    if not sure.any():
+        return 0.0
+    clearance_db = np.median(level[sure]) - np.median(level[~sure] if not sure.all() else level)
+    return float(np.interp(clearance_db, [18, 28], [0, -0.8]))
+
+
 def _lane(odds: Floats, tone_odds: Floats, level: Floats) -> Lane:
     sure = odds > _SURE
-    likely = _runs(odds > 0, PAUSE_MS)
+    likely = _runs(odds > _edge_odds(level, sure), PAUSE_MS)
     speech = tuple(span for span in likely if np.count_nonzero(sure[_steps(span)]) >= _SURE_STEPS)
     doubtful = tuple(
         span
