@@ -161,3 +161,9 @@ def test_a_file_that_is_not_there():
 
 def test_a_long_column_of_distinct_numbers():
     assert mean_of([f"{at % 7001},5" for at in range(21_003)]) == approx(3500.5)
+
+
+def test_text_with_a_point_among_real_numbers_is_in_doubt():
+    rows = [{"case": at, "arm": "a", "m": value} for at, value in enumerate([987.0, "2.498"])]
+    with pytest.raises(InputError, match="decimals or thousands"):
+        compare(rows, baseline=None)

@@ -242,7 +242,8 @@ class _Builder:
             texts = list(map(str.strip if delimiter else _text, values))  # type: ignore[arg-type]
             codes = np.concatenate(self.codes[name])
             # A file with commas between its cells has points in its numbers.
-            spelt = delimiter != "," and float not in set(map(type, values))
+            dotted = (isinstance(v, str) and "." in v and v[0].isdigit() for v in values)
+            spelt = delimiter != "," if delimiter else any(dotted)
             columns[heading(name)] = Column(name, codes, texts, spelt)
         rows = np.arange(self.first_row, self.next_row)
         return Table(self.source, columns, rows, delimiter)
