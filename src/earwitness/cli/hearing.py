@@ -95,11 +95,8 @@ def _aligned(edits: "Edits") -> list[str]:
             ]
         for first, second in pairs:
             if len(said) + (width := max(len(first), len(second)) + 1) > _WIDTH:
-                lines, said, heard = (
-                    [*lines, f"\nsaid   {said.rstrip()}\nheard  {heard.rstrip()}"],
-                    "",
-                    "",
-                )
+                lines.append(f"\nsaid   {said.rstrip()}\nheard  {heard.rstrip()}")
+                said, heard = "", ""
             said, heard = said + first.ljust(width), heard + second.ljust(width)
     return [*lines, f"\nsaid   {said.rstrip()}\nheard  {heard.rstrip()}"]
 

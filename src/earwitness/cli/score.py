@@ -164,9 +164,10 @@ def score(
 
     if listing or pair:
         with Project() as project:
-            scoring.pair(project, pair, question, as_json) if pair else scoring.listing(
-                project, as_json
-            )
+            if pair:
+                scoring.pair(project, pair, question, as_json)
+            else:
+                scoring.listing(project, as_json)
         return
     importing = {name: given.pop(name) for name in _IMPORTING + (_LABELS if paths else ())}
     if not paths and (stray := [name for name, value in importing.items() if value]):

@@ -11,7 +11,7 @@ from earwitness.core.scorer import scorer
 from earwitness.core.transcript import Utterance
 from earwitness.core.units import plural
 from earwitness.scorers import actions
-from earwitness.scorers.conversation import SPOKEN, Conversation, conversation
+from earwitness.scorers.conversation import SPOKEN, Conversation, conversation, with_transcript
 from earwitness.scorers.spoken import Spoken
 from earwitness.scorers.values import details
 from earwitness.text.entities import kind_of
@@ -85,9 +85,7 @@ def misheard(call: Call, *, gross_wer: PositiveFloat = 0.6) -> Score:
         return Score.not_applicable(_NO_WORDS)
     findings = [*_in_turns(call, talk, gross_wer), *_in_arguments(talk)]
     reason = f"{plural(len(findings), 'moment')} to review; either recogniser may be wrong"
-    return Score.of(len(findings), reason, findings=findings).model_copy(
-        update={"transcript": talk.transcript.label}
-    )
+    return with_transcript(talk, Score.of(len(findings), reason, findings=findings))
 
 
 def _in_turns(call: Call, talk: Conversation, gross_wer: float) -> Iterator[Finding]:

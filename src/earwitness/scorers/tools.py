@@ -9,6 +9,7 @@ from earwitness.core.call import Call, ToolCall
 from earwitness.core.frozen import Names
 from earwitness.core.score import Finding, Score
 from earwitness.core.scorer import scorer
+from earwitness.core.selection import OPERATORS
 from earwitness.scorers import actions
 from earwitness.scorers.conversation import (
     SPOKEN,
@@ -100,30 +101,19 @@ def _faults(reader: Reader | None, tool: ToolCall, checks: Mapping[str, Any]) ->
     faults = []
     for name, wanted in checks.items():
         value = given.get(actions.spaced(name))
-        bound = re.fullmatch(r"([<>]=?) *(-?\d+(?:\.\d+)?)", str(wanted))
         if value in (None, ""):
             faults.append(f"{name} is missing")
-        elif bound:
-            number = float(str(value)) if re.fullmatch(r"-?\d+(\.\d+)?", str(value)) else None
-            sign = (
-                ""
-                if number is None
-                else "<=>"[1 + (number > float(bound[2])) - (number < float(bound[2]))]
-            )
-            faults += (
-                [] if sign and sign in bound[1] else [f"{name} is {value!r:.60}, and not {wanted}"]
-            )
-        elif wanted != "*":
-            results = [
-                same(reader, name, each, value)
-                for each in (wanted if isinstance(wanted, list) else [wanted])
-            ]
-            faults += (
-                []
-                if any(each.correct for each in results)
-                else [f"{name} is {value!r:.60}, and not {wanted}"]
-            )
+        elif not _allowed(reader, name, wanted, value):
+            faults.append(f"{name} is {value!r:.60}, and not {wanted}")
     return faults
+
+
+def _allowed(reader: Reader | None, name: str, wanted: Any, value: Any) -> bool:
+    if bound := re.fullmatch(r"([<>]=?) *(-?\d+(?:\.\d+)?)", str(wanted)):
+        number = re.fullmatch(r"-?\d+(\.\d+)?", str(value))
+        return bool(number and OPERATORS[bound[1]](float(number[0]), float(bound[2])))
+    choices = wanted if isinstance(wanted, list) else [wanted]
+    return wanted == "*" or any(same(reader, name, each, value).correct for each in choices)
 
 
 @scorer(needs={"tool_calls", "variables"})

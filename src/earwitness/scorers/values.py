@@ -86,7 +86,7 @@ def _same_fields(
 def _counted(items: list[Any]) -> list[tuple[Any, float]]:
     """Each item without its quantity, and that quantity. `2 x cola` is two of `cola`."""
     found = []
-    for item in items[:_MOST_ITEMS]:
+    for item in items:
         count = 1.0
         if isinstance(item, dict):
             key = next((key for key in item if spaced(key) in _QUANTITY), None)

@@ -20,7 +20,6 @@ class Noise:
     variance: float
     """Of the difference between two arms' calls. For paired rates, the share that differ."""
     variance_range: Ends
-    freedom: int
 
 
 def noise(values: Floats, arms: Ints, twins: Ints, *, is_rate: bool) -> Noise | None:
@@ -43,7 +42,7 @@ def noise(values: Floats, arms: Ints, twins: Ints, *, is_rate: bool) -> Noise | 
         if is_rate:
             differing = 2 * squares[tries > 1] / (tries[tries > 1] - 1)
             variance, ends = float(differing.mean()), score_interval(differing, (0, 1))(TAIL)
-            return Noise(float(values.mean()), sqrt(total), correlation, variance, ends, freedom)
+            return Noise(float(values.mean()), sqrt(total), correlation, variance, ends)
     low, high = variance * freedom / special.chdtri(freedom, [TAIL, 1 - TAIL])
     ends = (float(low), float(high))
-    return Noise(float(values.mean()), sqrt(total), correlation, variance, ends, freedom)
+    return Noise(float(values.mean()), sqrt(total), correlation, variance, ends)
