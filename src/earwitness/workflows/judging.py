@@ -1,5 +1,6 @@
 """The configured judges: their cache, their budget, and what happens when one misbehaves."""
 
+import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -38,6 +39,8 @@ class _Judge:
     connection: Connection
     tried: bool = False
     failures: int = 0
+    undercount: float = 1.0
+    """The most by which the server's count of a prompt has exceeded our guess, as a factor."""
     trial: threading.Lock = field(default_factory=threading.Lock)
 
     def cost(self, input_tokens: int, output_tokens: int) -> float | None:
@@ -115,7 +118,8 @@ class Judges:
         limits, model = self.settings, judge.settings
         text = len(prompt.instructions) + HEARD_MS // 10 if prompt.hears else len(str(sent))
         guess = text // _CHARACTERS_A_TOKEN
-        most = guess + limits.reply_tokens, judge.cost(guess, limits.reply_tokens) or 0.0
+        likely = math.ceil(guess * judge.undercount)
+        most = likely + limits.reply_tokens, judge.cost(likely, limits.reply_tokens) or 0.0
         self._reserve(*most)
         options: dict[str, Any] = {
             "model": model.model,
@@ -130,6 +134,7 @@ class Judges:
             )
             with self._lock:
                 spent, cost = self.spent, judge.cost(*used)
+                judge.undercount = max(judge.undercount, used[0] / guess)
                 spent.input_tokens += used[0]
                 spent.output_tokens += used[1]
                 spent.cost = None if cost is None or spent.cost is None else spent.cost + cost

@@ -63,7 +63,8 @@ def score(
     if project.judges:
         project.judges.begin_batch()
         result.judges = project.judges.spent
-    selected, riders = set(ids), [id_ for id_ in known if id_ not in ids]
+    selected = set(ids)
+    riders = [id_ for id_ in known if id_ not in selected]
     work = project.store.upkeep.outdated(ids + riders, "" if rescore else stamp)
     progress("Scoring", 0, len(work))
     stream = _gathered(
