@@ -18,8 +18,11 @@ def page():
     root = click.Context(main, info_name="earwitness", **style)
     parts = [PAGE.read_text().partition(MARK)[0] + MARK]
     for command in (command for commands in SECTIONS.values() for command in commands):
-        text = command.get_help(click.Context(command, root, info_name=command.name))
-        parts.append(f"## {command.name}\n\n```text\n{text}\n```\n")
+        context = click.Context(command, root, info_name=command.name)
+        parts.append(f"## {command.name}\n\n```text\n{command.get_help(context)}\n```\n")
+        for name, each in getattr(command, "commands", {}).items():
+            text = each.get_help(click.Context(each, context, info_name=name))
+            parts.append(f"### {command.name} {name}\n\n```text\n{text}\n```\n")
     return "\n".join(parts)
 
 

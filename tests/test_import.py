@@ -186,7 +186,10 @@ def test_a_json_file_saved_on_windows_reads_the_same():
             '{"utterances": [{"speaker": "bot", "text": "Hi"}]}',
             "utterances[0].speaker: cannot tell who 'bot' is",
         ),
-        ('{"utterances": [{"speaker": "agent", "text": "Hi", "start": 1.5}]}', "write start_ms"),
+        (
+            '{"utterances": [{"speaker": "agent", "text": "Hi", "start": 25}]}',
+            "start_s or start_ms",
+        ),
         (
             '{"utterances": [{"speaker": "agent", "text": "Hi", "start_ms": 9, "end_ms": 2}]}',
             "no later",
@@ -283,7 +286,7 @@ def test_a_name_that_is_not_text_and_a_linked_folder_are_imported():
 @pytest.mark.parametrize(
     "foreign",
     [
-        {"messages": [{"role": "bot", "message": "Hi"}]},
+        {"messages": [{"level": "info", "message": "Hi"}]},
         {"audio": {"codec": "pcm"}},
         {"utterances": [{"transcript": "Hi"}]},
     ],

@@ -32,6 +32,9 @@ def mine(project):
     return earwitness.show("a", project=project).scores["mine"]
 
 
+DEAF = ["reported_gap", "transcript_gap", "transfer_listed"]
+
+
 @pytest.fixture
 def recorded(project):
     for number in range(3):
@@ -61,7 +64,7 @@ def test_a_changed_setting_outdates_one_scorer_and_versions_are_never_mixed():
 def test_a_new_listener_outdates_what_it_heard(monkeypatch):
     earwitness.score()
     monkeypatch.setattr(listener, "version", lambda: "newer")
-    assert list(earwitness.show("0").scores) == ["transfer_listed"]  # it reads no audio
+    assert list(earwitness.show("0").scores) == DEAF  # they read no audio
     assert earwitness.score().listened == 3
 
 
@@ -97,7 +100,7 @@ def test_lost_audio_is_an_error_until_it_is_imported_again():
         blob.unlink()
     earwitness.score()
     found = earwitness.show("0").scores
-    assert [name for name in found if found[name].status != "error"] == ["transfer_listed"]
+    assert [name for name in found if found[name].status != "error"] == DEAF
     earwitness.import_calls("in")
     earwitness.score()
     assert earwitness.show("0").scores["reply_gap"].status == "ok"

@@ -44,7 +44,9 @@ CALLS = [
 
 def test_the_migrations_build_the_schema(project):
     with project.store.database.reading() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        ours = {"include_name": lambda name, *_: not (name or "").startswith("search")}
+        context = MigrationContext.configure(connection, opts=ours)
+        assert compare_metadata(context, schema.metadata) == []
 
 
 @pytest.mark.parametrize(

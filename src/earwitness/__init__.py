@@ -22,18 +22,25 @@ if TYPE_CHECKING:
     from earwitness.stats.sequential import Looks as Looks
     from earwitness.workflows.agreement import agreement as agreement
     from earwitness.workflows.browse import calls as calls
+    from earwitness.workflows.browse import originals as originals
     from earwitness.workflows.browse import show as show
     from earwitness.workflows.compare import compare as compare
     from earwitness.workflows.compare import report_comparison as report_comparison
+    from earwitness.workflows.erase import erase as erase
+    from earwitness.workflows.export import data_frame as data_frame
+    from earwitness.workflows.export import export as export
     from earwitness.workflows.facts import import_facts as import_facts
     from earwitness.workflows.hearing import entity as entity
     from earwitness.workflows.hearing import wer as wer
     from earwitness.workflows.ingest import import_calls as import_calls
+    from earwitness.workflows.ingest import preview as preview
     from earwitness.workflows.outcome_table import Layout as Layout
     from earwitness.workflows.pairs import judge_pair as judge_pair
     from earwitness.workflows.power import noise as noise
     from earwitness.workflows.power import power as power
     from earwitness.workflows.project import Project as Project
+    from earwitness.workflows.pull import pull as pull
+    from earwitness.workflows.redact import redact as redact
     from earwitness.workflows.report import report as report
     from earwitness.workflows.score import score as score
     from earwitness.workflows.summarise import summarise as summarise
@@ -57,12 +64,19 @@ _HOMES = {
     "agreement": "workflows.agreement",
     "calls": "workflows.browse",
     "compare": "workflows.compare",
+    "data_frame": "workflows.export",
     "entity": "workflows.hearing",
+    "erase": "workflows.erase",
+    "export": "workflows.export",
     "import_calls": "workflows.ingest",
     "import_facts": "workflows.facts",
     "judge_pair": "workflows.pairs",
     "noise": "workflows.power",
+    "originals": "workflows.browse",
     "power": "workflows.power",
+    "preview": "workflows.ingest",
+    "pull": "workflows.pull",
+    "redact": "workflows.redact",
     "report": "workflows.report",
     "report_comparison": "workflows.compare",
     "score": "workflows.score",

@@ -1,7 +1,7 @@
 """Which audio files are the two sides of one call."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,15 +48,15 @@ def _is_mono(path: Path) -> bool:
         return True  # the call then fails as a whole, with this file's message
 
 
-def files_under(paths: Iterable[Path], suffixes: Iterable[str]) -> list[tuple[Path, bool]]:
+def files_under(paths: Iterable[Path], suffixes: Container[str] | None) -> list[tuple[Path, bool]]:
     """Each file, and whether it was named itself. A folder gives those of the wanted kinds."""
-    wanted, found = frozenset(suffixes), {}
+    found = {}
     for path in paths:
         if not path.is_dir():
             found[path] = True
             continue
         for file in sorted(_walk(path, set())):
-            if file.suffix.lower() in wanted and file.is_file():
+            if (suffixes is None or file.suffix.lower() in suffixes) and file.is_file():
                 found.setdefault(file, False)
     return list(found.items())
 

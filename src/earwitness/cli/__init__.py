@@ -6,7 +6,17 @@ from typing import Any
 
 import click
 
-from earwitness.cli import agreement, browse, compare, hearing, power, score, start, timing
+from earwitness.cli import (
+    agreement,
+    browse,
+    compare,
+    hearing,
+    importing,
+    power,
+    score,
+    start,
+    timing,
+)
 from earwitness.cli.options import BAD_INPUT, complain
 from earwitness.core.errors import EarwitnessError
 
@@ -14,7 +24,7 @@ SECTIONS = {
     "Get started": [start.demo, start.init, start.doctor],
     "Find what goes wrong in real calls": [
         timing.timing,
-        score.import_,
+        importing.import_,
         score.score,
         browse.calls,
         browse.show,

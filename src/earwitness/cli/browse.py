@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from earwitness.cli import options
+from earwitness.cli import options, privacy
 from earwitness.core.errors import InputError
 
 if TYPE_CHECKING:
     from earwitness.core.call import Call
     from earwitness.core.transcript import Transcript
     from earwitness.workflows.browse import ScoredCall
+    from earwitness.workflows.project import Project
 
 _LISTED = {
     "id",
@@ -33,23 +34,33 @@ def _heading(call: "Call") -> dict[str, Any]:
     return call.model_dump(mode="json", include=_LISTED) | derived
 
 
-@click.command()
+@click.group(invoke_without_command=True, commands=[privacy.export, privacy.redact, privacy.erase])
 @options.labels("Only calls with")
+@click.option("--source", metavar="NAME", help="Only calls from there, such as vapi.")
 @options.filters
+@click.option("--sort", metavar="SCORER", help="Worst first by this scorer, or `newest`.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Only the first so many.")
 @options.as_json
-def calls(as_json: bool, **given: Any) -> None:
-    """List the stored calls that match, oldest first.
+def calls(sort: str | None, limit: int | None, as_json: bool, **given: Any) -> None:
+    """Find stored calls; export, redact or erase them.
+
+    They are listed oldest first.
 
     \b
     Example:
       earwitness calls --since 2027-01-01 --score 'reply_gap>1500'
+      earwitness calls --agent jenny --on tuesday --sort naturalness --limit 5
     """
+    if command := click.get_current_context().invoked_subcommand:
+        if sort or limit or as_json or any(given.values()):
+            raise InputError(f"put the options after `{command}`")
+        return
     from earwitness.cli.terminal import say, table
     from earwitness.workflows import browse
     from earwitness.workflows.project import Project
 
     with Project() as project:
-        found = browse.calls(options.selection(given), project=project)
+        found = browse.calls(options.selection(given), sort=sort, limit=limit, project=project)
         if as_json:
             for each in found:
                 scores = {
@@ -57,14 +68,34 @@ def calls(as_json: bool, **given: Any) -> None:
                     for name, score in each.scores.items()
                 }
                 options.emit(_heading(each.call) | {"scores": scores})
-        elif rows := list(map(_row, found)):
-            table(
-                ["Id", "Source id", "Started", "Length", "Agent", "Median gap", "Findings"],
-                rows,
-                right=[3, 5, 6],
-            )
+        elif rows := [_row(each) + _why(each, sort, given["words"], project) for each in found]:
+            more = [sort] * (sort not in {None, "newest"}) + ["Said"] * bool(given["words"])
+            header = ["Id", "Source id", "Started", "Length", "Agent", "Median gap", "Findings"]
+            table([*header, *map(str, more)], rows, right=[3, 5, 6])
         else:
             say("No stored call matches." if project.has_store else "There are no calls here yet.")
+
+
+def _why(
+    scored: "ScoredCall", sort: str | None, phrases: tuple[str, ...], project: "Project"
+) -> list[object]:
+    """What it is sorted by, and the line that was searched for."""
+    from earwitness.render.numbers import score_text
+    from earwitness.text.words import unaccented, words
+
+    cells: list[object] = []
+    if sort and sort != "newest":
+        score = scored.scores.get(sort)
+        cells.append(score_text(score, project.scorers[sort].unit) if score else "not scored")
+    if phrases:
+        call, wanted = scored.call, set(words(unaccented(phrases[0])))
+        lines = [u for each in (call.supplied, call.heard) if each for u in each.utterances]
+        best = max(lines, key=lambda line: len(wanted.intersection(words(unaccented(line.text)))))
+        start = max(0, best.text.casefold().find(phrases[0].casefold()) - 25)
+        cells.append(
+            f"{best.turn} {best.speaker}: {'...' * bool(start)}{best.text[start : start + 80]}"
+        )
+    return cells
 
 
 def _row(scored: "ScoredCall") -> list[object]:
@@ -92,8 +123,12 @@ def _row(scored: "ScoredCall") -> list[object]:
     type=click.Choice(["supplied", "aligned", "heard"]),
     help="As it came; on the audio's clock; or ours.  [default: aligned, supplied or heard]",
 )
+@click.option(
+    "--original", is_flag=True, help="Print what its sources wrote, as a line of JSON each."
+)
+@click.option("--redact", is_flag=True, help="As an export would have it, with no scores.")
 @options.as_json
-def show(name: str, kind: str | None, as_json: bool) -> None:
+def show(name: str, kind: str | None, original: bool, redact: bool, as_json: bool) -> None:
     """Print one call: its turns, tool calls and scores.
 
     ID is ours, or the one that the call had at its source.
@@ -106,13 +141,25 @@ def show(name: str, kind: str | None, as_json: bool) -> None:
     from earwitness.workflows.project import Project
 
     with Project() as project:
-        scored = browse.show(name, project=project)
+        scored, kept = browse.show(name, project=project), browse.originals(name, project=project)
+        if redact and not scored.call.redacted:
+            from earwitness.workflows.redact import Redactor
+
+            redaction = Redactor(project).of(scored.call)
+            scored, kept = browse.ScoredCall(redaction.call(), {}), redaction.originals()
+    if original:
+        if not kept:
+            raise InputError(f"{name} has no original; `show --json` has all that its file held")
+        for each in kept:
+            options.emit(each)
+        return
     call = scored.call
     transcript = getattr(call, kind) if kind else call.aligned or call.supplied or call.heard
     if kind and transcript is None:
         raise InputError(f"{name} has no {kind} transcript")
     if not as_json:
-        _print(scored, transcript, {name: scorer.unit for name, scorer in project.scorers.items()})
+        units = {name: scorer.unit for name, scorer in project.scorers.items()}
+        _print(scored, transcript, {} if redact and not scored.scores else units)
         return
     more = {
         "tool_calls",
@@ -123,6 +170,11 @@ def show(name: str, kind: str | None, as_json: bool) -> None:
         "expected",
         "fields",
         "recording",
+        "facts",
+        "direction",
+        "cost_usd",
+        "reported_latencies",
+        "redacted",
     }
     options.emit(
         _heading(call)
@@ -147,11 +199,15 @@ def _print(scored: "ScoredCall", transcript: "Transcript | None", units: dict[st
 
     call = scored.call
     say(f"{call.source_id} ({call.id})", "bold")
-    facts = [
+    facts: list[str | None] = [
         call.caller_kind,
         call.agent,
         call.agent_version,
+        call.started_at.isoformat(" ", "seconds") if call.started_at else None,
         call.ended_by and f"ended by {call.ended_by}",
+        call.ended_reason,
+        None if call.cost_usd is None else f"cost ${call.cost_usd:.4g}",
+        "redacted" * call.redacted,
     ]
     say(
         ", ".join(

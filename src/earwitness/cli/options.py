@@ -58,9 +58,13 @@ filters = together(
     click.option(
         "--since",
         metavar="WHEN",
-        help="Only calls from this date or time (UTC), or from 7d or 12h ago.",
+        help="Only calls from this date, time or weekday, or from 7d or 12h ago.",
     ),
     click.option("--until", metavar="WHEN", help="Only calls before it."),
+    click.option("--on", metavar="DAY", help="Only calls on this date, yesterday or tuesday."),
+    click.option(
+        "--timezone", metavar="ZONE", help="Of those, such as Europe/Dublin.  [default: UTC]"
+    ),
     click.option(
         "--field", "fields", metavar="NAME=VALUE", multiple=True, help="Only calls with this field."
     ),
@@ -77,11 +81,16 @@ filters = together(
         help="Only calls that ended so.",
     ),
     click.option(
+        "--ended-reason", metavar="TEXT", help="Only calls whose platform's reason has this."
+    ),
+    click.option(
         "--origin",
         type=click.Choice(["production", "replay", "simulation"]),
         help="Only calls from there.",
     ),
-    click.option("--words", metavar="PHRASE", help="Only calls in which this was said."),
+    click.option(
+        "--words", metavar="PHRASE", multiple=True, help="Only calls in which this was said."
+    ),
 )
 
 
@@ -118,9 +127,7 @@ def selection(given: dict[str, Any]) -> "Selection":
     from earwitness.workflows.browse import resolve
 
     chosen = {name: value for name, value in given.items() if value is not None and value != ()}
-    if bad := [pair for pair in chosen.get("fields", ()) if "=" not in pair]:
-        raise InputError(f"--field {bad[0]}: write it as NAME=VALUE")
-    chosen["fields"] = dict(pair.split("=", 1) for pair in chosen.get("fields", ()))
+    chosen["fields"] = pairs(chosen.get("fields", ()), "--field")
     if "ids" in chosen:
         chosen["ids"] = [resolve(name) for name in chosen["ids"]]
     return Selection(**chosen)
@@ -156,3 +163,9 @@ def complain_of_batch(messages: list[str], shown: int = 20) -> None:
         message.partition("\n")[2] for message in messages if "\n" in message
     ):
         click.echo(printable(advice), err=True)
+
+
+def pairs(given: tuple[str, ...], option: str) -> dict[str, str]:
+    if bad := [pair for pair in given if "=" not in pair]:
+        raise InputError(f"{option} {bad[0]}: write it as NAME=VALUE")
+    return dict(pair.split("=", 1) for pair in given)

@@ -1,30 +1,21 @@
-"""`import`, `score` and `report`."""
+"""`score` and `report`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from earwitness.cli import options
+from earwitness.cli import importing, options
 from earwitness.core.errors import InputError
-from earwitness.core.units import plural
 
 if TYPE_CHECKING:
     from earwitness.core.selection import Selection
-    from earwitness.workflows.ingest import Imported
     from earwitness.workflows.project import Project
     from earwitness.workflows.report import Report
 
 _LABELS = ("agent", "agent_version", "tags")
-_IMPORTING = ("caller", "language", "source")
+_IMPORTING = ("caller", "language", "source", "roles")
 
-_importing = options.together(
-    options.caller,
-    click.option("--language", metavar="CODE", help="The calls' language. English is assumed."),
-    click.option(
-        "--source", metavar="NAME", help="Keeps these calls' ids apart from other sources'."
-    ),
-)
 _reporting = options.together(
     click.option(
         "--output",
@@ -43,86 +34,9 @@ _reporting = options.together(
 )
 
 
-def _import(
-    paths: tuple[Path, ...], project: "Project", as_json: bool, given: dict[str, Any]
-) -> "Imported":
-    from earwitness.cli.terminal import progress_bar, say
-    from earwitness.workflows.ingest import import_calls
-
-    with progress_bar() as progress:
-        done = import_calls(paths, project=project, progress=progress, **given)
-    options.complain_of_batch(done.errors)
-    if not as_json:
-        others = {"updated": done.updated, "already stored": done.duplicates, "failed": done.failed}
-        say(
-            ", ".join(
-                [
-                    f"Imported {plural(done.imported, 'call')}",
-                    *(f"{n} {what}" for what, n in others.items() if n),
-                ]
-            )
-            + "."
-        )
-        if done.skipped:
-            say(
-                f"Ignored {plural(len(done.skipped), 'file')}, such as {done.skipped[0]}: JSON in "
-                "no format of ours, or a second format of a recording."
-            )
-    return done
-
-
-def _import_facts(paths: tuple[Path, ...], project: "Project", as_json: bool) -> "Imported":
-    from earwitness.cli.terminal import say
-    from earwitness.workflows.facts import import_facts
-
-    done = import_facts(*paths, project=project)
-    options.complain_of_batch(done.errors)
-    if not as_json:
-        say(f"Added facts to {plural(done.updated, 'call')}, {done.duplicates} already had them.")
-    return done
-
-
-def _imported_json(done: "Imported") -> dict[str, object]:
-    return {
-        name: getattr(done, name)
-        for name in ("imported", "updated", "duplicates", "failed", "errors", "skipped")
-    }
-
-
-@click.command("import")
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
-@click.option(
-    "--facts", is_flag=True, help="PATH is a table from the system of record, by call id."
-)
-@_importing
-@options.labels("Give the calls")
-@options.as_json
-def import_(paths: tuple[Path, ...], facts: bool, as_json: bool, **given: Any) -> None:
-    """Store recordings and transcripts as calls.
-
-    PATH is a recording, a call's JSON, a JSON Lines file of calls or message lists, or a
-    folder of these. Importing a file twice gives one call.
-
-    \b
-    Example:
-      earwitness import recordings/ --caller left --agent front-desk
-    """
-    from earwitness.workflows.project import Project
-
-    with Project() as project:
-        done = (
-            _import_facts(paths, project, as_json)
-            if facts
-            else _import(paths, project, as_json, given)
-        )
-    if as_json:
-        options.emit(_imported_json(done))
-    raise SystemExit(options.BAD_INPUT if done.failed else 0)
-
-
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.PATH)
-@_importing
+@importing.describing
 @click.option("--no-transcribe", is_flag=True, help="Skip our transcript. Timing does not need it.")
 @click.option(
     "--jobs", "-j", type=click.IntRange(1, 256), help="How many cores to use.  [default: all]"
@@ -169,8 +83,8 @@ def score(
             else:
                 scoring.listing(project, as_json)
         return
-    importing = {name: given.pop(name) for name in _IMPORTING + (_LABELS if paths else ())}
-    if not paths and (stray := [name for name, value in importing.items() if value]):
+    described = {name: given.pop(name) for name in _IMPORTING + (_LABELS if paths else ())}
+    if not paths and (stray := [name for name, value in described.items() if value]):
         raise InputError(f"--{stray[0]} describes files as they are imported; name the files too")
     if paths and any(given.values()):
         raise InputError(
@@ -180,8 +94,8 @@ def score(
     with Project(transcriber=None) if no_transcribe else Project() as project:
         target = page_path(path or project.folder, "report.html") if paths or path else None
         if paths:
-            imported = _import(paths, project, as_json, importing)
-            result |= _imported_json(imported)
+            imported = importing.from_files(paths, project, as_json, described)
+            result |= importing.counts(imported)
             selection = options.selection({}).model_copy(update={"ids": tuple(imported.ids)})
         else:
             require_calls(project)

@@ -77,6 +77,11 @@ class JudgeSettings(Frozen):
         return self
 
 
+class RedactionSettings(Frozen):
+    keep: Names = Field(default=(), description="Your own numbers, addresses and names")
+    names: Names = Field(default=(), description="More names to replace wherever they are")
+
+
 class Settings(Frozen):
     caller: Annotated[Side | None, Lower] = Field(
         default=None, description="The caller's channel in stereo recordings"
@@ -97,7 +102,10 @@ class Settings(Frozen):
     ] = Field(
         default={}, description="Each scorer's settings, or off. Your own has use: module:function"
     )
-
+    roles: dict[str, str] = Field(default={}, description="Who a label is, such as bot: agent")
+    importers: Names = Field(default=(), description="Your own, each as module:function")
+    redaction: RedactionSettings = RedactionSettings()
+    retention_days: PositiveInt | None = Field(default=None, description="Older calls are erased")
     packs: Names = Field(default=(), description="YAML files of more scorers, such as rules")
     judges: Annotated[JudgeSettings | None, BeforeValidator(_unless_off)] = None
     facts: str | None = Field(

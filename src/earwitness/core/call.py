@@ -38,12 +38,28 @@ class ToolCall(Frozen):
     result: Any = None
     start_ms: int | None = None
     end_ms: int | None = None
+    failed: bool | None = None
+    """As its platform says. None if that says nothing."""
+    node: str | None = None
 
     @property
     def span(self) -> Span | None:
         if self.start_ms is None:
             return None
         return Span(self.start_ms, self.start_ms if self.end_ms is None else self.end_ms)
+
+
+class ReportedLatency(Frozen):
+    """A platform's own figures for one reply. They are never pooled with what we measure."""
+
+    turn: int | None = None
+    """The reply's, in the supplied transcript, if the platform shows which it was."""
+    total_ms: int | None = None
+    stages_ms: dict[str, int] = {}
+
+    @property
+    def accounted_ms(self) -> int:
+        return sum(self.stages_ms.values()) if self.total_ms is None else self.total_ms
 
 
 class SimulatedCaller(Frozen):
@@ -59,13 +75,17 @@ class Record(Frozen):
     agent: str | None = None
     agent_version: str | None = None
     caller_key: str | None = None
-    """A keyed hash of the caller's number or id, which is itself never stored."""
+    """A keyed hash of the caller's number or id, by which their calls are found."""
     simulated_caller: SimulatedCaller | None = None
     direction: Literal["inbound", "outbound"] | None = None
     stated_language: str | None = None
     started_at: AwareDatetime | None = None
     reported_duration_ms: int | None = None
+    reported_latencies: tuple[ReportedLatency, ...] = ()
+    cost_usd: float | None = None
     recording: Recording | None = None
+    redacted: bool = False
+    """Whether personal details have stand-ins, and are muted in the recording."""
     supplied: Transcript | None = None
     """The agent's own transcript, and so what it understood."""
     tool_calls: tuple[ToolCall, ...] = ()

@@ -10,4 +10,4 @@ class InputError(EarwitnessError):
 
 
 class ProviderError(EarwitnessError):
-    """A model could not be loaded or reached, or its answer was of no use."""
+    """A model or a service could not be loaded or reached, or its answer was of no use."""

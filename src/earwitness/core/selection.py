@@ -3,14 +3,15 @@
 import operator
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast, get_args
+from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, ValidationError
+from pydantic import AwareDatetime, BeforeValidator, ValidationError, model_validator
 
 from earwitness.core.call import EndedBy, Origin
 from earwitness.core.errors import InputError
-from earwitness.core.frozen import Frozen, InUtc, explain
+from earwitness.core.frozen import Frozen, Names, explain
 from earwitness.core.score import Score, Status, Value
 
 Operator = Literal["=", "!=", "<", "<=", ">", ">="]
@@ -29,21 +30,35 @@ _TRUTHS = dict.fromkeys(["true", "pass", "passed"], True) | dict.fromkeys(
 )
 
 
-def _parse_moment(text: object) -> object:
-    """A date or a time, in UTC unless it says otherwise, or so many days or hours ago."""
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+def _moment(text: object, zone: tzinfo) -> object:
+    """A date or a time, so many days or hours ago, or the start of the latest such day."""
     if isinstance(text, str):
-        if ago := re.fullmatch(r"(\d{1,4})([dh])", text):
+        now, word = datetime.now(zone), text.strip().lower()
+        back = {name: (now.weekday() - at) % 7 for at, name in enumerate(_WEEKDAYS)}
+        back |= {name[:3]: days for name, days in back.items()} | {"today": 0, "yesterday": 1}
+        if word in back:
+            return datetime.combine(now.date() - timedelta(back[word]), time(), zone)
+        if ago := re.fullmatch(r"(\d{1,4})([dh])", word):
             return datetime.now(UTC) - timedelta(hours=int(ago[1]) * (24 if ago[2] == "d" else 1))
         try:
             text = datetime.fromisoformat(text)
         except ValueError:
             raise ValueError(
-                f"cannot read {text!r}; write it like 2027-01-31, 2027-01-31T09:30 or 7d"
+                f"cannot read {text!r}; write it like 2027-01-31, 2027-01-31T09:30, tuesday or 7d"
             ) from None
-    return text
+    elif type(text) is date:
+        text = datetime.combine(text, time())
+    return text.replace(tzinfo=text.tzinfo or zone) if isinstance(text, datetime) else text
 
 
-When = Annotated[datetime, BeforeValidator(_parse_moment), InUtc]
+def _zone(name: object) -> tzinfo:
+    try:
+        return ZoneInfo(str(name)) if name else UTC
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is no time zone; write it like Europe/Dublin") from None
 
 
 class ScoreTest(Frozen):
@@ -77,22 +92,41 @@ def _parse_score_test(text: object) -> object:
 
 
 class Selection(Frozen):
-    """Calls that meet every condition given. With none, it is all calls."""
+    """Calls that meet every condition given. With none, it is all calls.
+
+    `on` is a day, in place of `since` and `until`. `timezone` is for all three, and is UTC.
+    """
 
     ids: tuple[str, ...] | None = None
-    since: When | None = None
-    until: When | None = None
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
     """Not included. A call with no start time matches neither bound."""
+    source: str | None = None
     agent: str | None = None
+    """Its name in any case, or its id at its platform."""
     agent_version: str | None = None
     origin: Origin | None = None
     ended_by: EndedBy | None = None
+    ended_reason: str | None = None
+    """Any part of it."""
     tags: tuple[str, ...] = ()
     fields: dict[str, Value] = {}
     scores: tuple[Annotated[ScoreTest | str, BeforeValidator(_parse_score_test)], ...] = ()
     """Such as `"reply_gap>1500"`, `"recording_ok=false"` or `"dead_air=error"`."""
-    words: str | None = None
-    """A phrase in any of the call's transcripts. Case and punctuation do not count."""
+    words: Names = ()
+    """Phrases, each in any of the call's transcripts. Case and punctuation do not count."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_times(cls, given: Any) -> Any:
+        given = dict(given)
+        zone = _zone(given.pop("timezone", None))
+        if (day := _moment(given.pop("on", None), zone)) is not None:
+            if not isinstance(day, datetime) or given.get("since") or given.get("until"):
+                raise ValueError("give one day as `on`, or else `since` and `until`")
+            given["since"] = datetime.combine(day.astimezone(zone).date(), time(), zone)
+            given["until"] = given["since"] + timedelta(1)
+        return given | {n: _moment(given[n], zone) for n in ("since", "until") if n in given}
 
     @property
     def label(self) -> str:
@@ -122,7 +156,7 @@ def selection_from_text(text: str) -> Selection:
             raise InputError(f"cannot read {part!r} in {text!r}; write it like version=2,since=7d")
         if key in {"tag", "score"}:
             given[f"{key}s"].append(value)
-        elif key in {"since", "until", "agent", "agent_version", "origin", "ended_by", "words"}:
+        elif key in {*Selection.model_fields, "on", "timezone"} - {"ids", "fields", "source"}:
             given[key] = value
         else:
             given["fields"][name] = value

@@ -28,6 +28,8 @@ class Utterance(Frozen):
     """Whether it can be heard in the recording. `None` if that could not be checked."""
     node: str | None = None
     """Where the agent was in its flow."""
+    interrupted: bool = False
+    """As its platform says."""
 
     @property
     def span(self) -> Span | None:
@@ -49,6 +51,8 @@ class Transcript(Frozen):
     source: str
     utterances: tuple[Utterance, ...]
     language: str | None = None
+    coarse: bool = False
+    """Whether its times are too rough to show how long a reply took."""
     offset_ms: int = 0
     """How far the supplied times were moved to fit the audio."""
     swapped: bool = False

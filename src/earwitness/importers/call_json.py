@@ -10,21 +10,17 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    ValidationError,
     model_validator,
 )
 
-from earwitness.core.arrival import Arrival
-from earwitness.core.call import EndedBy, Origin, Record, SimulatedCaller
-from earwitness.core.errors import InputError
-from earwitness.core.frozen import Frozen, InUtc, Lower, explain
-from earwitness.core.listening import PARTIES, Party, Side, Speaker
-from earwitness.importers.dialogue import Dialogue, speaker_named
+from earwitness.core.arrival import FILE, Arrival
+from earwitness.core.call import EndedBy, Origin, Record, ReportedLatency, SimulatedCaller
+from earwitness.core.frozen import Frozen, InUtc, Lower
+from earwitness.core.listening import PARTIES, Party, Side
+from earwitness.importers.dialogue import MAX_UTTERANCES, Dialogue
 from earwitness.importers.messages import read_messages
+from earwitness.importers.roles import Roles
 from earwitness.text.language import language_tag
-
-SOURCE = "file"
-MAX_UTTERANCES = 100_000
 
 
 def _moment(value: object) -> object:
@@ -52,7 +48,7 @@ class _Lenient(Frozen):
     def _tidy(cls, given: object) -> object:
         if not isinstance(given, dict):
             return given
-        known = cls.model_fields
+        known = cls.__pydantic_fields__
         return {
             (name if name in known else key): value
             for key, value in given.items()
@@ -68,12 +64,6 @@ class _Timed(_Lenient):
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
-        if self.start_ms is None and (
-            other := {"start", "start_s", "start_time"} & set(self.model_extra or ())
-        ):
-            raise ValueError(
-                f"the unit of {min(other)!r} cannot be told; write start_ms and end_ms"
-            )
         if self.end_ms is not None and (self.start_ms is None or self.end_ms < self.start_ms):
             raise ValueError("end_ms needs a start_ms that is no later than it")
         return self
@@ -86,10 +76,11 @@ class _Word(_Lenient):
 
 
 class _Utterance(_Timed):
-    speaker: Annotated[Speaker, BeforeValidator(speaker_named)]
+    speaker: str
     text: str
     words: list[_Word] = []
     node: str | None = None
+    interrupted: bool = False
 
 
 class _ToolCall(_Timed):
@@ -97,11 +88,21 @@ class _ToolCall(_Timed):
     arguments: Any = None
     result: Any = None
     after: int | None = Field(None, ge=0)
+    turn: int | None = None
+    failed: bool | None = None
+    node: str | None = None
+
+    @model_validator(mode="after")
+    def _has_a_unit(self) -> Self:
+        other = {"start", "start_s", "start_time"} & set(self.model_extra or ())
+        if self.start_ms is None and other:
+            raise ValueError(f"the unit of {min(other)!r} cannot be told; write start_ms")
+        return self
 
 
 class CallJson(_Lenient):
     id: str | None = Field(None, max_length=500)
-    source: str = SOURCE
+    source: str = FILE
     audio: str | dict[Party, str] | None = None
     caller_channel: Annotated[Side, Lower] | None = None
     origin: Annotated[Origin, Lower] = "production"
@@ -113,6 +114,12 @@ class CallJson(_Lenient):
     language: Annotated[str, AfterValidator(language_tag)] | None = None
     started_at: Annotated[datetime, BeforeValidator(_moment), InUtc] | None = None
     duration_ms: Ms | None = None
+    reported_latencies: tuple[ReportedLatency, ...] = ()
+    coarse_times: bool = False
+    cost_usd: float | None = None
+    redacted: bool = False
+    earwitness: Any = None
+    """In an export: the scores, which are computed anew."""
     ended_by: Annotated[EndedBy, Lower] | None = None
     ended_reason: str | None = None
     utterances: list[_Utterance] = Field([], max_length=MAX_UTTERANCES)
@@ -128,19 +135,16 @@ class CallJson(_Lenient):
     fields: dict[str, Any] = {}
 
 
-_RENAMED = {"language": "stated_language", "duration_ms": "reported_duration_ms"}
+_CARRIED = {
+    name: name
+    for name in CallJson.model_fields.keys() & Record.model_fields.keys() - {"tool_calls"}
+} | {"language": "stated_language", "duration_ms": "reported_duration_ms"}
+_OF_A_WORD = {"text", "start_ms", "end_ms"}
+_OF_AN_UTTERANCE = {"start_ms", "end_ms", "node", "interrupted"}
+_OF_A_TOOL = {"name", "arguments", "result", "start_ms", "end_ms", "failed", "node"}
 
 
-def calls_in(value: object) -> list[dict[str, Any]]:
-    """The calls in a JSON value: one call, a list of calls, or one bare list of messages."""
-    if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-        if "role" in value[0]:
-            return [{"messages": value}]
-        return value if any(map(_is_call, value)) else []
-    return [value] if isinstance(value, dict) and _is_call(value) else []
-
-
-def _is_call(value: dict[str, Any]) -> bool:
+def is_call(value: dict[str, Any]) -> bool:
     """Other formats use these keys too, for things of another shape."""
     keys = {key.strip().lower(): item for key, item in value.items()}
     audio = keys.get("audio")
@@ -164,41 +168,35 @@ def _holds(items: object, keys: set[str]) -> bool:
     return 2 * fitting >= len(items[:20])
 
 
-def read_call(value: dict[str, Any], path: Path, place: str, fallback_id: str) -> Arrival:
-    try:
-        given = CallJson.model_validate(value)
-        record = _record(given)
-        audio = _audio(given.audio, path.parent)
-    except ValidationError as error:
-        raise InputError(f"{place}: {explain(error)}") from None
-    except ValueError as error:
-        raise InputError(f"{place}: {error}") from None
+def read_call(value: dict[str, Any], folder: Path, roles: Roles, **arrival: Any) -> Arrival:
+    """Raises `ValueError`. `source_id` is its name if it has no id."""
+    given = CallJson.model_validate(value)
     name = (given.id or "").strip()
+    audio = _audio(given.audio)
+    remote = bool(audio) and all(re.match("https?://", each) for each in audio)
+    arrival |= {"source_id": name} if name else {}
     return Arrival(
-        place,
-        given.source,
-        name or fallback_id,
-        not name,
-        record,
-        audio,
-        given.caller_channel,
-        given.caller,
+        source=given.source,
+        named_by_file=not name,
+        record=_record(given, roles),
+        audio=() if remote else tuple(_inside(folder, each) for each in audio),
+        audio_urls=audio if remote else (),
+        caller_channel=given.caller_channel,
+        caller=given.caller,
+        **arrival,
     )
 
 
-def _record(given: CallJson) -> Record:
+def _record(given: CallJson, roles: Roles) -> Record:
     if given.messages and (given.utterances or given.tool_calls):
         raise ValueError("it has messages and also utterances or tool_calls; keep one of them")
-    stated = {
-        _RENAMED.get(name, name): getattr(given, name)
-        for name in given.model_fields_set & CallJson.model_fields.keys()
-    }
     fields = {
-        name: value
-        for name, value in stated.items()
-        if name in Record.model_fields and name != "tool_calls"
+        _CARRIED[name]: getattr(given, name) for name in given.model_fields_set & _CARRIED.keys()
     }
-    dialogue, prompt = read_messages(given.messages) if given.messages else (_dialogue(given), None)
+    dialogue, prompt = (
+        read_messages(given.messages, roles) if given.messages else (_dialogue(given, roles), None)
+    )
+    dialogue.coarse = given.coarse_times
     if prompt:
         fields.setdefault("prompt", prompt)
     if given.model_fields_set & {"messages", "tool_calls", "tools"}:
@@ -210,9 +208,15 @@ def _record(given: CallJson) -> Record:
     return Record(**fields, **dialogue.record_fields("record"))
 
 
-def _dialogue(given: CallJson) -> Dialogue:
+def _dialogue(given: CallJson, roles: Roles) -> Dialogue:
+    speakers = {}
+    for number, each in enumerate(given.utterances):
+        try:
+            speakers[each.speaker] = roles.of(each.speaker)
+        except ValueError as error:
+            raise ValueError(f"utterances[{number}].speaker: {error}") from None
     utterances = given.utterances
-    if all(each.start_ms is not None for each in utterances):
+    if all(each.start_ms is not None for each in utterances) and not given.coarse_times:
         utterances = sorted(utterances, key=lambda each: each.start_ms or 0)
     due: dict[int, list[_ToolCall]] = {}
     for tool in given.tool_calls:
@@ -220,21 +224,23 @@ def _dialogue(given: CallJson) -> Dialogue:
     dialogue = Dialogue()
     for position in range(len(utterances) + 1):
         for tool in due.get(position, ()):
-            dialogue.use_tool(
-                **tool.model_dump(include={"name", "arguments", "result", "start_ms", "end_ms"})
+            same_turn = (
+                tool.turn == dialogue.turn
+                and position
+                and speakers[utterances[position - 1].speaker] == "agent"
             )
+            dialogue.use_tool(while_speaking=bool(same_turn), **_stated(tool, _OF_A_TOOL))
         for each in utterances[position : position + 1]:
-            words = [word.model_dump(include={"text", "start_ms", "end_ms"}) for word in each.words]
-            if each.text.strip():
-                dialogue.say(
-                    each.speaker,
-                    each.text.strip(),
-                    start_ms=each.start_ms,
-                    end_ms=each.end_ms,
-                    words=words,
-                    node=each.node,
-                )
+            if (speaker := speakers[each.speaker]) != "ignore" and (text := each.text.strip()):
+                details = _stated(each, _OF_AN_UTTERANCE)
+                if each.words:
+                    details["words"] = [_stated(word, _OF_A_WORD) for word in each.words]
+                dialogue.say(speaker, text, **details)
     return dialogue
+
+
+def _stated(given: Frozen, names: set[str]) -> dict[str, Any]:
+    return {name: getattr(given, name) for name in given.model_fields_set & names}
 
 
 def _position(tool: _ToolCall, utterances: list[_Utterance]) -> int:
@@ -251,16 +257,16 @@ def _position(tool: _ToolCall, utterances: list[_Utterance]) -> int:
     return next(later, len(utterances))
 
 
-def _audio(named: str | dict[Party, str] | None, folder: Path) -> tuple[Path, ...]:
-    if isinstance(named, dict) and len(named) < len(PARTIES):
+def _audio(named: str | dict[Party, str] | None) -> tuple[str, ...]:
+    if not isinstance(named, dict):
+        return (named,) if named else ()
+    if len(named) < len(PARTIES):
         raise ValueError("audio: name both the caller's file and the agent's")
-    names = (
-        [named[party] for party in PARTIES] if isinstance(named, dict) else [named] if named else []
-    )
-    for name in names:
-        # A record from elsewhere must not pull this machine's other files into a report.
-        if "://" in name or not (folder / name).resolve().is_relative_to(folder.resolve()):
-            raise ValueError(
-                f"audio: {name!r} must be a relative path inside the JSON file's folder"
-            )
-    return tuple(folder / name for name in names)
+    return tuple(named[party] for party in PARTIES)
+
+
+def _inside(folder: Path, name: str) -> Path:
+    """A record from elsewhere must not pull this machine's other files into a report."""
+    if "://" in name or not (folder / name).resolve().is_relative_to(folder.resolve()):
+        raise ValueError(f"audio: {name!r} must be a relative path inside the JSON file's folder")
+    return folder / name

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
 from earwitness.core.errors import ProviderError
@@ -18,17 +19,26 @@ class PassingError(ProviderError):
 
     def __init__(self, message: str, retry_after: str | None = None) -> None:
         super().__init__(message)
-        stated = retry_after is not None and retry_after.replace(".", "", 1).isdecimal()
-        self.wait_s = float(retry_after) if retry_after and stated else None
+        self.wait_s = _seconds(retry_after or "")
+
+
+def _seconds(retry_after: str) -> float | None:
+    """The header holds a number of seconds, or a date."""
+    if retry_after.replace(".", "", 1).isdecimal():
+        return float(retry_after)
+    try:
+        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    except ValueError:
+        return None
 
 
 def is_passing(status: int) -> bool:
     return status in {408, 429} or status >= 500
 
 
-def with_retries(attempt: Callable[[], T]) -> T:
+def with_retries(attempt: Callable[[], T], attempts: int = ATTEMPTS) -> T:
     """Wait as long as the server asks, or else twice as long each time."""
-    for number in range(ATTEMPTS - 1):
+    for number in range(attempts - 1):
         try:
             return attempt()
         except PassingError as error:

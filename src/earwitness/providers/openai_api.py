@@ -4,25 +4,15 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from earwitness.core.errors import InputError, ProviderError
+from earwitness.net.addresses import host_of
 from earwitness.net.retry import TIMEOUT_S, PassingError, is_passing, with_retries
 
 if TYPE_CHECKING:
     from openai import OpenAI
 
 _FOR_GOOD = {401, 402, 403, 404, 410}
-
-
-def _host(base_url: str) -> str | None:
-    """None if the address is malformed, or has a part that could hold a secret."""
-    try:
-        address = urlsplit(base_url)
-        plain = address.scheme in {"http", "https"} and address.hostname and address.port != 0
-    except ValueError:
-        return None
-    return address.netloc if plain and "@" not in address.netloc and not address.query else None
 
 
 class Connection:
@@ -36,7 +26,7 @@ class Connection:
         api_key_env: str | None,
         timeout_s: float = TIMEOUT_S,
     ) -> None:
-        if not (host := _host(base_url)):
+        if not (host := host_of(base_url)):
             raise InputError(
                 f"{setting}.base_url must be like https://host/v1, with any key in api_key_env"
             )

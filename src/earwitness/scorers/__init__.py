@@ -11,6 +11,7 @@ from earwitness.scorers import (
     outcomes,
     overlap,
     recording,
+    reported,
     rules,
     speech,
     task,
@@ -35,6 +36,7 @@ TOPICS: dict[str, tuple[FunctionScorer | Path, ...]] = {
         speech.speaking_rate,
         naturalness.naturalness,
     ),
+    "Reported timing": (reported.reported_gap, reported.unreported_gap, reported.transcript_gap),
     "Task and outcome": (
         task.task_correct,
         outcomes.contained,

@@ -11,7 +11,7 @@ from earwitness.core.call import ToolCall
 from earwitness.text.entities import key_words
 
 _LOOKUPS = frozenset(
-    "get search find list check lookup look fetch query read retrieve calculate think verify "  # noqa: SIM905
+    "get search find list check lookup look fetch query read retrieve calculate think verify "
     "validate availability status buscar consultar obtener".split()
 )
 _DOES = frozenset({"in", "and", "update", "set", "change", "add", "create", "send", "remove"})
@@ -94,6 +94,8 @@ def parsed(result: Any) -> Any:
 
 def failed(tool: ToolCall) -> bool:
     """A call with no recorded result has not been shown to fail."""
+    if tool.failed:
+        return True
     result = parsed(tool.result)
     if not isinstance(result, dict):
         is_prose = isinstance(result, str) and not result.lstrip().startswith("[")

@@ -28,9 +28,9 @@ def matter(call: Call, intent: Score | None) -> str | None:
 
 
 def _unknown(call: Call, talk: Conversation) -> bool:
-    return not (call.ended_by or call.ended_reason or talk.transfers or call.tools_logged) and bool(
-        unreadable(talk)
-    )
+    """A reason alone may be that nobody picked up, and such a call was never the agent's."""
+    known = call.ended_by or talk.transferred or talk.transfers or call.tools_logged
+    return not known and bool(unreadable(talk))
 
 
 def _left_agent(call: Call, talk: Conversation) -> bool:

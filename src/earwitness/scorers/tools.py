@@ -116,10 +116,8 @@ def _allowed(reader: Reader | None, name: str, wanted: Any, value: Any) -> bool:
     return wanted == "*" or any(same(reader, name, each, value).correct for each in choices)
 
 
-@scorer(needs={"tool_calls", "variables"})
-def transfer_listed(call: Call, *, directory: Names = ()) -> Score:
-    """Each number that the agent transferred to is in the directory."""
-    dialled = [
+def dialled(call: Call) -> list[tuple[ToolCall, str]]:
+    return [
         (tool, number[0])
         for tool in call.tool_calls
         if actions.is_transfer(tool)
@@ -127,7 +125,12 @@ def transfer_listed(call: Call, *, directory: Names = ()) -> Score:
         if not {"caller", "customer", "from", "callback"} & set(actions.spaced(name).split())
         and (number := _NUMBER.fullmatch(re.sub(r"^(tel|sip):|@.*", "", value).strip()))
     ]
-    if not dialled:
+
+
+@scorer(needs={"tool_calls", "variables"})
+def transfer_listed(call: Call, *, directory: Names = ()) -> Score:
+    """Each number that the agent transferred to is in the directory."""
+    if not (numbers := dialled(call)):
         return Score.not_applicable("no number was dialled")
     own = call.variables.get("directory", "")
     listed = [*directory, *_NUMBER.findall(str(own))]
@@ -136,13 +139,13 @@ def transfer_listed(call: Call, *, directory: Names = ()) -> Score:
     reader = Reader(english)
     findings = [
         Finding.at(tool, f"The agent dialled {number}, which is not in the directory", 4)
-        for tool, number in dialled
+        for tool, number in numbers
         if not any(reader.same("phone", each, number).correct for each in listed)
     ]
     return (
         verdict(findings, "")
         if findings
-        else Score.of(True, f"it dialled {dialled[-1][1]}", at=dialled[-1][0])
+        else Score.of(True, f"it dialled {numbers[-1][1]}", at=numbers[-1][0])
     )
 
 

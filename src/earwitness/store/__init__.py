@@ -4,8 +4,11 @@ from pathlib import Path
 
 from earwitness.store.blobs import Blobs
 from earwitness.store.calls import Calls
+from earwitness.store.copies import Copies
 from earwitness.store.database import Database
 from earwitness.store.keys import Keys
+from earwitness.store.pulls import Pulls
+from earwitness.store.removal import Removal
 from earwitness.store.replies import Replies
 from earwitness.store.scores import Scores
 from earwitness.store.upkeep import Upkeep
@@ -22,6 +25,9 @@ class Store:
         self.calls = Calls(self.database)
         self.scores = Scores(self.database)
         self.replies = Replies(self.database)
+        self.copies = Copies(self.database)
+        self.pulls = Pulls(self.database, self.keys)
+        self.removal = Removal(self.database, self.blobs, self.pulls)
         self.upkeep = Upkeep(self.database)
 
     def close(self) -> None:

@@ -1,21 +1,21 @@
 """Decide whether an arriving record is a new call, a known one, or more of a known one."""
 
-import secrets
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
 from typing import Any, Literal
 
 import sqlalchemy as sa
-from rapidfuzz.distance import LCSseq
 
 from earwitness.core.arrival import Arrival
 from earwitness.core.call import Call, Record, ToolCall
 from earwitness.core.digest import digest
 from earwitness.core.errors import InputError
-from earwitness.core.transcript import Utterance
-from earwitness.store.calls import append_fact, index_terms, load, reindex
-from earwitness.store.schema import blobs, calls, facts, scores
-from earwitness.store.selecting import call_columns
-from earwitness.text.words import words
+from earwitness.store.calls import append_fact, load, originals, reindex
+from earwitness.store.database import among
+from earwitness.store.inserting import audio_of, insert_calls, insert_missing
+from earwitness.store.schema import aliases, blobs, calls, copies, facts, scores
+from earwitness.text.sameness import are_two_calls
 
 Outcome = Literal["imported", "updated", "duplicate"]
 
@@ -34,28 +34,76 @@ _TELLING = ("supplied", "tool_calls", "started_at", "caller_key")
 _LABELS = ("agent", "agent_version")
 
 
-def admit(connection: sa.Connection, arrival: Arrival) -> tuple[str, Outcome]:
+Admitted = tuple[str, Outcome] | InputError
+
+
+def admit_all(connection: sa.Connection, arrivals: Sequence[Arrival]) -> list[Admitted]:
+    """Those that share no name with any other call are written together."""
+    names = [name for each in arrivals for name in (each.source_id, *each.aliases)]
+    seen = {
+        *connection.scalars(sa.select(calls.c.source_id).where(among(calls.c.source_id, names))),
+        *connection.scalars(sa.select(aliases.c.name).where(among(aliases.c.name, names))),
+    }
+
+    def is_new(arrival: Arrival) -> bool:
+        own = arrival.source_id, *arrival.aliases
+        new = seen.isdisjoint(own) and not arrival.record.recording
+        seen.update(own)
+        return new
+
+    results: list[Admitted] = []
+    for new, group in groupby(arrivals, is_new):
+        if new:
+            results += [(id_, "imported") for id_ in insert_calls(connection, list(group))]
+            continue
+        for arrival in group:
+            try:
+                results.append(_admit(connection, arrival))
+            except InputError as error:
+                results.append(error)
+    return results
+
+
+def _admit(connection: sa.Connection, arrival: Arrival) -> tuple[str, Outcome]:
     record, name = arrival.record, arrival.source_id
     known = None if arrival.named_by_file else _named(connection, arrival, name)
-    if known is not None and _differ(known, record):
+    if known and not arrival.from_platform and _differ(known, record):
         raise InputError(
             f"{arrival.place}: the id {name!r} belongs to a different call; change the id, or "
             "import this file with a --source of its own"
         )
-    known = known or _with_same_audio(connection, arrival)
+    known = known or _with_same_audio(connection, arrival) or _by_alias(connection, arrival)
     if known is None and arrival.named_by_file:
         known = _named(connection, arrival, name)
         if known is not None and not _same_unnamed(connection, known, arrival):
             # Two folders each have a `call.wav`. Neither may replace the other.
-            told_by = _audio(record) or [getattr(record, fact) for fact in _TELLING + _LABELS]
+            told_by = audio_of(record) or [getattr(record, fact) for fact in _TELLING + _LABELS]
             name = f"{name}~{digest(told_by)[:8]}"
             known = _named(connection, arrival, name)
     if known is None:
-        return _insert(connection, arrival, name), "imported"
+        return insert_calls(connection, [replace(arrival, source_id=name)])[0], "imported"
     if not arrival.named_by_file and known.source_id != name:
         renamed = {"source": arrival.source, "source_id": name, "named_by_file": False}
         connection.execute(calls.update().where(calls.c.id == known.id), renamed)
+    insert_missing(connection, aliases, [(each, known.id) for each in arrival.aliases])
+    insert_missing(connection, copies, [(known.id, each) for each in arrival.copies])
+    if known.redacted or record.redacted:
+        return known.id, "duplicate"  # stand-ins and real details must not replace each other
+    for each in arrival.originals:
+        if each not in originals(connection, known.id):
+            append_fact(connection, known.id, "original", arrival.source, "", each)
     return known.id, _add_to(connection, known, arrival)
+
+
+def _by_alias(connection: sa.Connection, arrival: Arrival) -> Call | None:
+    """As a recording is, whose file's name holds its record's id."""
+    aliased = sa.select(aliases.c.call_id).where(aliases.c.name == arrival.source_id)
+    query = sa.select(calls.c.id).where(
+        calls.c.source_id.in_(arrival.aliases) | calls.c.id.in_(aliased)
+    )
+    found = [each.call for each in load(connection, list(connection.scalars(query.limit(20))))]
+    found = [call for call in found if not _differ(call, arrival.record)]
+    return found[0] if len(found) == 1 else None
 
 
 def _named(connection: sa.Connection, arrival: Arrival, name: str) -> Call | None:
@@ -63,28 +111,27 @@ def _named(connection: sa.Connection, arrival: Arrival, name: str) -> Call | Non
     return load(connection, [id_])[0].call if id_ else None
 
 
-def _audio(record: Record) -> list[str]:
-    return sorted(file.sha256 for file in record.recording.files) if record.recording else []
-
-
 def _with_same_audio(connection: sa.Connection, arrival: Arrival) -> Call | None:
     """Calls that their sources name apart stay apart, even if their audio is the same."""
-    if not (audio := _audio(arrival.record)):
+    if not (audio := audio_of(arrival.record)):
         return None
     rows = connection.execute(_USING, {"sha256": audio[0]})
     candidates = load(
         connection, [row.id for row in rows if row.named_by_file or arrival.named_by_file]
     )
-    return next((each.call for each in candidates if _audio(each.call) == audio), None)
+    return next(
+        (each.call for each in candidates if each.call.redacted or audio_of(each.call) == audio),
+        None,
+    )
 
 
 def _same_unnamed(connection: sa.Connection, known: Call, arrival: Arrival) -> bool:
     """Whether a record with no id is of the call that has its file's name. That proves little."""
     record = arrival.record
     if known.recording and record.recording:
-        return _audio(known) == _audio(record)
+        return audio_of(known) == audio_of(record)
     same_file = connection.scalar(_CAME_FROM, {"id": known.id, "location": arrival.location})
-    if not (known.supplied and record.supplied):
+    if known.redacted or not (known.supplied and record.supplied):
         return bool(same_file)
     for fact in ("started_at", "caller_key", *(() if same_file else _LABELS)):
         ours, theirs = getattr(known, fact), getattr(record, fact)
@@ -100,65 +147,24 @@ def _same_unnamed(connection: sa.Connection, known: Call, arrival: Arrival) -> b
 
 def _differ(known: Record, record: Record) -> bool:
     """Whether two records under one id are of two calls."""
-    if known.recording and record.recording:
-        return _audio(known) != _audio(record)
-    if not (known.supplied and record.supplied):
+    if known.redacted or record.redacted:
         return False
-    both = known.supplied, record.supplied
-    # An agent says much the same in every call, so the caller's words tell, if there are enough.
-    callers = [_words(each.by("caller")) for each in both]
-    a, b = (_words(each.utterances) for each in both)
-    return _unlike(*callers) or (min(map(len, callers)) < 8 and _unlike(a[: len(b)], b[: len(a)]))
-
-
-def _words(utterances: Iterable[Utterance]) -> list[str]:
-    return [word for each in utterances for word in words(each.text)]
-
-
-def _unlike(a: list[str], b: list[str]) -> bool:
-    return LCSseq.similarity(a, b) < 0.7 * min(len(a), len(b))
-
-
-def _append(
-    connection: sa.Connection, call_id: str, arrival: Arrival, record: Record, had: list[str]
-) -> None:
-    append_fact(
-        connection,
-        call_id,
-        "record",
-        arrival.source,
-        arrival.location,
-        record.model_dump_json(exclude_unset=True),
+    if known.recording and record.recording:
+        return audio_of(known) != audio_of(record)
+    return bool(
+        known.supplied and record.supplied and are_two_calls(known.supplied, record.supplied)
     )
-    for sha256 in set(_audio(record)) - set(had):
-        connection.execute(blobs.insert(), {"sha256": sha256, "call_id": call_id})
-
-
-def _insert(connection: sa.Connection, arrival: Arrival, name: str) -> str:
-    record = arrival.record.added_to(arrival.defaults)
-    call = Call(
-        id=f"c{secrets.token_hex(6)}", source=arrival.source, source_id=name, **dict(record)
-    )
-    identity = {
-        "id": call.id,
-        "source": call.source,
-        "source_id": name,
-        "named_by_file": arrival.named_by_file,
-    }
-    connection.execute(calls.insert(), identity | call_columns(call))
-    _append(connection, call.id, arrival, record, [])
-    index_terms(connection, call)
-    return call.id
 
 
 def _add_to(connection: sa.Connection, known: Call, arrival: Arrival) -> Outcome:
     record = arrival.record
-    if known.supplied and record.supplied and _is_earlier(record, known):
-        stated = record.model_fields_set - {"supplied", "tool_calls"}
-        record = Record(**{name: getattr(record, name) for name in stated})
+    if stale := _stale(arrival, known):
+        record = Record(**{name: getattr(record, name) for name in record.model_fields_set - stale})
     if record.added_to(known) == known:
         return "duplicate"
-    _append(connection, known.id, arrival, record, _audio(known))
+    body = record.model_dump_json(exclude_unset=True)
+    append_fact(connection, known.id, "record", arrival.source, arrival.location, body)
+    insert_missing(connection, blobs, [(sha256, known.id) for sha256 in audio_of(record)])
     reindex(connection, load(connection, [known.id])[0].call)
     # The next scoring restores those that read none of what changed, without computing them.
     connection.execute(
@@ -168,11 +174,21 @@ def _add_to(connection: sa.Connection, known: Call, arrival: Arrival) -> Outcome
     return "updated"
 
 
-def _is_earlier(record: Record, known: Record) -> bool:
-    """Whether it is an export from before the call had ended, which must not undo a later one."""
-    assert record.supplied and known.supplied
-    ours, theirs = known.supplied.utterances, record.supplied.utterances
-    return len(theirs) < len(ours) and theirs == ours[: len(theirs)]
+def _stale(arrival: Arrival, known: Record) -> set[str]:
+    """The parts of an earlier or a poorer record, which must not undo those of a fuller one."""
+    record, stale = arrival.record, set[str]()
+    if known.supplied and record.supplied:
+        ours, theirs = known.supplied.utterances, record.supplied.utterances
+        fewer = (len(theirs), len(record.tool_calls)) < (len(ours), len(known.tool_calls))
+        cut_short = len(theirs) < len(ours) and theirs == ours[: len(theirs)]
+        # A platform's own transcript outranks a copy of it in a text file.
+        copied = record.supplied.source == "record" != known.supplied.source
+        if cut_short or copied or (arrival.from_platform and fewer):
+            stale |= {"supplied", "tool_calls", "reported_latencies"}
+    if known.recording and record.recording and audio_of(known) != audio_of(record):
+        gains_channels = known.recording.layout == "mixed" != record.recording.layout
+        stale |= set() if gains_channels else {"recording"}
+    return stale
 
 
 def add_facts(

@@ -3,11 +3,16 @@
 import os
 import shutil
 import tempfile
+import time
+from collections.abc import Container
+from contextlib import suppress
 from pathlib import Path
 
 from earwitness.core.call import AudioFile
 from earwitness.core.digest import file_sha256
 from earwitness.core.errors import InputError
+
+_LEFTOVER_S = 3600
 
 
 class Blobs:
@@ -17,13 +22,30 @@ class Blobs:
     def path(self, file: AudioFile) -> Path:
         return self.folder / file.sha256[:2] / f"{file.sha256}{file.suffix}"
 
+    def remove(self, sha256: str) -> None:
+        for path in (self.folder / sha256[:2]).glob(f"{sha256}.*"):
+            path.unlink(missing_ok=True)
+
+    def scratch(self) -> "tempfile.TemporaryDirectory[str]":
+        self.folder.mkdir(exist_ok=True)
+        return tempfile.TemporaryDirectory(dir=self.folder)
+
+    def sweep(self, used: Container[str]) -> None:
+        """Remove what failed imports left. A recent file may be that of one under way."""
+        before = time.time() - _LEFTOVER_S
+        for path in self.folder.glob("*/*"):
+            with suppress(FileNotFoundError):
+                if path.stem not in used and path.stat().st_mtime < before:
+                    path.unlink()
+
     def put(self, source: Path, file: AudioFile) -> None:
         """Copy a file in. It appears whole or not at all, and before any row names it."""
         target = self.path(file)
         if target.exists() and target.stat().st_size == source.stat().st_size:
+            target.touch()  # it is in use, and no leftover
             return
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+        with self.scratch() as scratch:
             copy = Path(shutil.copyfile(source, Path(scratch, "copy")))
             if file_sha256(copy) != file.sha256:
                 raise InputError(

@@ -1,4 +1,4 @@
-"""Stored calls. A call is the sum of its facts, and facts are only ever appended."""
+"""Stored calls. A call is the sum of its facts."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,9 +14,9 @@ from earwitness.core.errors import InputError
 from earwitness.core.listening import Layout, Listening
 from earwitness.core.selection import Selection
 from earwitness.core.transcript import Transcript
-from earwitness.store.database import Database, batches, now_ms
-from earwitness.store.schema import blobs, calls, facts, terms
-from earwitness.store.selecting import call_columns, conditions, term_rows
+from earwitness.store.database import Database, among, batches, insert_many, now_ms
+from earwitness.store.schema import aliases, blobs, calls, facts, search, terms
+from earwitness.store.selecting import call_columns, conditions, searchable, term_rows
 
 Drawn = Literal["listening", "heard", "aligned"]
 """The evidence that we draw from a recording."""
@@ -41,6 +41,7 @@ _ROWS = sa.select(calls.c.id, calls.c.source, calls.c.source_id).where(
 _FACTS = (
     sa.select(facts.c.call_id, facts.c.kind, facts.c.basis, facts.c.body)
     .where(facts.c.call_id.in_(sa.bindparam("ids", expanding=True)))
+    .where(facts.c.kind != "original")
     .order_by(facts.c.id)
 )
 
@@ -86,15 +87,25 @@ def append_fact(
     connection.execute(facts.insert(), row | {"added_ms": now_ms()})
 
 
-def index_terms(connection: sa.Connection, call: Call) -> None:
-    if rows := term_rows(call):
-        connection.execute(terms.insert(), rows)
+def append_evidence(connection: sa.Connection, call: Call, bases: Mapping[Any, str]) -> None:
+    for kind, basis in bases.items():
+        evidence = getattr(call, kind)
+        body = _codec(kind).dump_json(evidence, exclude_defaults=True).decode()
+        append_fact(connection, call.id, kind, getattr(evidence, "source", "listener"), basis, body)
+
+
+def originals(connection: sa.Connection, call_id: str) -> list[str]:
+    query = sa.select(facts.c.body).where(facts.c.call_id == call_id, facts.c.kind == "original")
+    return list(connection.scalars(query.order_by(facts.c.id)))
 
 
 def reindex(connection: sa.Connection, call: Call) -> None:
-    connection.execute(calls.update().where(calls.c.id == call.id), call_columns(call))
+    update = calls.update().where(calls.c.id == call.id).returning(calls.c.serial)
+    serial = connection.scalar(update, call_columns(call))
     connection.execute(terms.delete().where(terms.c.call_id == call.id))
-    index_terms(connection, call)
+    connection.execute(search.delete().where(search.c.rowid == serial))
+    insert_many(connection, terms, term_rows(call.id, call))
+    insert_many(connection, search, [(serial, searchable(call.supplied, call.heard))])
 
 
 class Calls:
@@ -106,11 +117,16 @@ class Calls:
         query = sa.select(calls.c.id).where(*conditions(selection, versions))
         order = calls.c.started_ms.nulls_last(), calls.c.source_id, calls.c.id
         with self.database.reading() as connection:
-            found = list(connection.scalars(query.order_by(*order)))
-        if selection.ids is None:
-            return found
-        wanted = set(selection.ids)
-        return [id_ for id_ in found if id_ in wanted]
+            return list(connection.scalars(query.order_by(*order)).all())
+
+    def newest_first(self, ids: Sequence[str]) -> list[str]:
+        order = calls.c.started_ms.desc().nulls_last(), calls.c.serial.desc()
+        with self.database.reading() as connection:
+            return list(
+                connection.scalars(
+                    sa.select(calls.c.id).where(among(calls.c.id, ids)).order_by(*order)
+                )
+            )
 
     def headings(self, ids: Sequence[str]) -> tuple[list[str], set[str]]:
         """Each call's source id, and the kinds of caller among them."""
@@ -135,6 +151,11 @@ class Calls:
             found.setdefault(id_, []).append(each)
         return found
 
+    def field_names(self, ids: Sequence[str]) -> list[str]:
+        query = sa.select(terms.c.name).where(terms.c.kind == "field", among(terms.c.call_id, ids))
+        with self.database.reading() as connection:
+            return sorted(connection.scalars(query.distinct()))
+
     def get(self, ids: Sequence[str]) -> Iterator[StoredCall]:
         for batch in batches(ids, 100):
             with self.database.reading() as connection:
@@ -155,6 +176,22 @@ class Calls:
             raise InputError(f"several sources have a call {name!r}; ask for {choices}")
         return str(found[0].id)
 
+    def originals(self, call_id: str) -> list[str]:
+        """The JSON of what its sources wrote, oldest first."""
+        with self.database.reading() as connection:
+            return originals(connection, call_id)
+
+    def originals_named(self, source: str, name: str) -> list[str]:
+        """Those of the call that has this id or alias."""
+        known = sa.select(aliases.c.call_id).where(aliases.c.name == name)
+        query = sa.select(calls.c.id).where(
+            calls.c.source == source, (calls.c.source_id == name) | calls.c.id.in_(known)
+        )
+        with self.database.reading() as connection:
+            return [
+                each for id_ in connection.scalars(query) for each in originals(connection, id_)
+            ]
+
     def layout_of(self, files: Sequence[AudioFile]) -> Layout | None:
         """Who is where in this audio, if it has been imported before."""
         with self.database.reading() as connection:
@@ -169,14 +206,9 @@ class Calls:
     def add_evidence(self, call: Call, bases: dict[Drawn, str]) -> None:
         """Append the named evidence, unless the call's record changed while it was drawn."""
         with self.database.writing() as connection:
-            stored = load(connection, [call.id])[0].call
-            if (stored.recording, stored.supplied) != (call.recording, call.supplied):
+            stored = next((each.call for each in load(connection, [call.id])), None)
+            if not stored or (stored.recording, stored.supplied) != (call.recording, call.supplied):
                 return
-            for kind, basis in bases.items():
-                evidence = getattr(call, kind)
-                body = _codec(kind).dump_json(evidence, exclude_defaults=True).decode()
-                append_fact(
-                    connection, call.id, kind, getattr(evidence, "source", "listener"), basis, body
-                )
+            append_evidence(connection, call, bases)
             if "heard" in bases:
                 reindex(connection, stored.model_copy(update={"heard": call.heard}))

@@ -1,8 +1,9 @@
 """The SQLite database: opening it, bringing it up to date, and transactions."""
 
+import json
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,10 +27,16 @@ def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def insert_many(connection: sa.Connection, table: sa.Table, rows: list[Any]) -> None:
+def insert_many(connection: sa.Connection, table: sa.TableClause, rows: list[Any]) -> None:
     """Tuples in the order of the table's columns. SQLAlchemy's work on each row is passed over."""
     if rows:
         connection.exec_driver_sql(str(table.insert().compile(connection)), rows)
+
+
+def among(column: sa.ColumnElement[Any], values: Iterable[object]) -> sa.ColumnElement[bool]:
+    """`IN`, for any number of values."""
+    listed = sa.func.json_each(json.dumps(list(values))).table_valued("value")
+    return column.in_(sa.select(listed.c.value))
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:
@@ -101,6 +108,18 @@ class Database:
         with self.writing() as connection:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
+
+    def scrub(self) -> None:
+        """Leave no trace of deleted rows in the search index, in spare space or in the log."""
+        with self.writing() as connection:
+            connection.exec_driver_sql("INSERT INTO search(search) VALUES ('rebuild')")
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise InputError(
+                    "another process is reading the store, so its log still holds what was "
+                    "removed; when that has ended, run the command again"
+                )
 
     def problem(self) -> str | None:
         """What SQLite's own check finds wrong, if anything."""

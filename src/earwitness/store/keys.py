@@ -33,4 +33,7 @@ class Keys:
         plain = caller.strip().casefold()
         if re.fullmatch(r"[\d\s().+-]+", plain):
             plain = re.sub(r"\D", "", plain)
-        return hmac.new(self._secret, plain.encode(), "sha256").hexdigest()[:32]
+        return self.hashed(plain)
+
+    def hashed(self, *parts: str) -> str:
+        return hmac.digest(self._secret, "\0".join(parts).encode(), "sha256").hex()[:32]

@@ -48,10 +48,14 @@ calls = sa.Table(
     # A digest of the scorers that it was last scored by in full, and when that lapses.
     sa.Column("scored_with", sa.Text),
     sa.Column("due_ms", sa.BigInteger),
+    # The key of its row in `search`, which takes only integers.
+    sa.Column("serial", sa.BigInteger, nullable=False, unique=True),
+    sa.Column("ended_reason", sa.Text),
     sa.UniqueConstraint("source_id", "source"),
 )
 
-# Append-only: each record of a call, and each piece of evidence that we drew from it.
+# Each record of a call, its original, and each piece of evidence that we drew from it.
+# Only redaction and erasure take one away.
 facts = sa.Table(
     "facts",
     metadata,
@@ -64,7 +68,7 @@ facts = sa.Table(
     sa.Column("body", sa.Text, nullable=False),
 )
 
-# Tags, the user's own fields and the words of transcripts.
+# Tags, and the user's own fields.
 terms = sa.Table(
     "terms",
     metadata,
@@ -131,3 +135,36 @@ replies = sa.Table(
     _call_id(primary_key=True, index=True),
     sa.Column("body", sa.Text, nullable=False),
 )
+
+# Other ids by which a call's records and recordings may come.
+aliases = sa.Table(
+    "aliases",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    _call_id(primary_key=True, index=True),
+)
+
+# Where a call came from or went, outside the store.
+copies = sa.Table(
+    "copies",
+    metadata,
+    _call_id(primary_key=True),
+    sa.Column("place", sa.Text, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# Keyed hashes of the calls that no pull is to fetch again: those it has whole, and those erased.
+settled = sa.Table(
+    "settled", metadata, sa.Column("key", sa.Text, primary_key=True), sqlite_with_rowid=False
+)
+
+# How far each account has been pulled.
+pulls = sa.Table(
+    "pulls",
+    metadata,
+    sa.Column("account", sa.Text, primary_key=True),
+    sa.Column("body", sa.Text, nullable=False),
+)
+
+# The words of transcripts, in SQLite's FTS5. It has no foreign key, so rows are taken out by name.
+search = sa.table("search", sa.column("rowid"), sa.column("body"))

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from earwitness.core.digest import digest
 from earwitness.core.score import Observation, Score, ScoreKey, Subject
 from earwitness.core.timeline import Span
-from earwitness.store.database import Database, batches, insert_many, now_ms
+from earwitness.store.database import Database, among, batches, insert_many, now_ms
 from earwitness.store.schema import observations, score_calls, score_details, scores
 
 _KEY = ("call_id", "subject", "scorer", "version", "rater", "evidence")
@@ -153,6 +153,25 @@ class Scores:
                             score = score.model_copy(update={"observations": tuple(seen[score_id])})
                         found[call_id][scorer] = score
         return found
+
+    def kinds(self, versions: Mapping[str, str]) -> dict[str, bool]:
+        """The scorers that have scored any call, and whether each gives labels."""
+        query = sa.select(scores.c.scorer, scores.c.version, sa.func.count(scores.c.label))
+        with self.database.reading() as connection:
+            rows = connection.execute(
+                query.where(scores.c.current).group_by(scores.c.scorer, scores.c.version)
+            )
+            return {
+                name: bool(labels)
+                for name, version, labels in rows
+                if versions.get(name) == version
+            }
+
+    def any_of(self, call_ids: Sequence[str]) -> bool:
+        with self.database.reading() as connection:
+            return bool(
+                connection.scalar(sa.select(sa.exists().where(among(scores.c.call_id, call_ids))))
+            )
 
     def numbers(self, call_ids: Sequence[str], scorer: str, version: str) -> dict[str, Number]:
         """One scorer's current scores by call, without their reasons."""

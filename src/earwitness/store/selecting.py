@@ -1,15 +1,28 @@
 """A `Selection` as SQL, and the index rows that it is matched against."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 import sqlalchemy as sa
 
-from earwitness.core.call import Call
+from earwitness.core.call import Record
 from earwitness.core.selection import OPERATORS, ScoreTest, Selection
-from earwitness.store.schema import calls, scores, terms
+from earwitness.core.transcript import Transcript
+from earwitness.store.database import among
+from earwitness.store.schema import calls, scores, search, terms
 from earwitness.text.words import words
+
+_AS_THEY_ARE = (
+    "origin",
+    "agent",
+    "agent_version",
+    "caller_key",
+    "ended_by",
+    "ended_reason",
+    "direction",
+)
+_APART = " \ue000 "  # a word to the index and to no language, which no phrase runs across
 
 
 def _epoch_ms(moment: datetime) -> int:
@@ -20,15 +33,10 @@ def _field_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _phrase(text: str) -> str:
-    return f" {' '.join(words(text))} "
-
-
-def call_columns(call: Call) -> dict[str, object]:
+def call_columns(call: Record) -> dict[str, object]:
     simulated = call.simulated_caller
     return {
-        **call.model_dump(include={"origin", "agent", "agent_version", "caller_key", "ended_by"}),
-        "direction": call.direction,
+        **{name: getattr(call, name) for name in _AS_THEY_ARE},
         "scored_with": None,
         "caller_mood": simulated.mood if simulated else None,
         "caller_digest": simulated.digest if simulated else None,
@@ -37,39 +45,54 @@ def call_columns(call: Call) -> dict[str, object]:
     }
 
 
-def term_rows(call: Call) -> list[dict[str, str]]:
-    found = [("tag", tag, "") for tag in call.tags]
-    found += [
-        ("field", name, _field_text(value))
+def term_rows(call_id: str, call: Record) -> list[tuple[str, str, str, str]]:
+    return [(call_id, "tag", tag, "") for tag in dict.fromkeys(call.tags)] + [
+        (call_id, "field", name, _field_text(value))
         for name, value in (call.fields | call.facts).items()
         if isinstance(value, str | int | float)
     ]
-    for transcript in filter(None, [call.supplied, call.heard]):
-        by_speaker = sorted(transcript.utterances, key=lambda utterance: utterance.speaker)
-        found.append(("words", transcript.kind, _phrase(" ".join(u.text for u in by_speaker))))
-    return [
-        {"call_id": call.id, "kind": kind, "name": name, "value": value}
-        for kind, name, value in found
-    ]
+
+
+def searchable(*transcripts: Transcript | None) -> str:
+    """Each speaker's words run on, since a recogniser may cut a phrase in two."""
+    return _APART.join(
+        " ".join([each.text for each in transcript.utterances if each.speaker == speaker])
+        for transcript in transcripts
+        if transcript
+        for speaker in ("caller", "agent", "unknown")
+    )
+
+
+def _said(phrases: Sequence[str]) -> sa.ColumnElement[bool]:
+    """In quotes, nothing is an operator of the search."""
+    quoted = (" ".join(words(phrase)).replace('"', " ") for phrase in phrases)
+    query = " AND ".join(f'"{each}"' for each in quoted)
+    return calls.c.serial.in_(sa.select(search.c.rowid).where(search.c.body.match(query)))
 
 
 def conditions(
     selection: Selection, versions: Mapping[str, str]
 ) -> Iterator[sa.ColumnElement[bool]]:
-    """All but `ids`, of which there can be more than one statement holds."""
     if selection.since:
         yield calls.c.started_ms >= _epoch_ms(selection.since)
     if selection.until:
         yield calls.c.started_ms < _epoch_ms(selection.until)
-    for name in ("agent", "agent_version", "origin", "ended_by"):
+    if (agent := selection.agent) is not None:
+        by_id = _has_term("field", terms.c.name == "agent_id", terms.c.value == agent)
+        yield (sa.func.lower(calls.c.agent) == sa.func.lower(agent)) | by_id
+    if selection.ended_reason is not None:
+        yield calls.c.ended_reason.icontains(selection.ended_reason, autoescape=True)
+    for name in ("source", "agent_version", "origin", "ended_by"):
         if (wanted := getattr(selection, name)) is not None:
             yield calls.c[name] == wanted
     for tag in selection.tags:
         yield _has_term("tag", terms.c.name == tag)
     for name, value in selection.fields.items():
         yield _has_term("field", terms.c.name == name, terms.c.value == _field_text(value))
-    if selection.words is not None:
-        yield _has_term("words", terms.c.value.contains(_phrase(selection.words), autoescape=True))
+    if selection.words:
+        yield _said(selection.words)
+    if selection.ids is not None:
+        yield among(calls.c.id, selection.ids)
     for test in selection.scores:
         assert isinstance(test, ScoreTest)
         yield _has_score(test, versions[test.scorer])

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from earwitness.tables.table import Column, Table, heading
 
 _TRUTHS = dict.fromkeys(
-    "true t yes y pass passed success succeeded correct ok wahr vrai verdadero sí ✓ ✔ ✅".split(),  # noqa: SIM905
+    "true t yes y pass passed success succeeded correct ok wahr vrai verdadero sí ✓ ✔ ✅".split(),
     1.0,
 ) | dict.fromkeys(
-    "false f no n fail failed failure incorrect falsch faux falso ✗ ✘ ❌".split(),  # noqa: SIM905
+    "false f no n fail failed failure incorrect falsch faux falso ✗ ✘ ❌".split(),
     0.0,
 )
 _BLANKS = frozenset({"", "na", "n/a", "nan", "<na>", "null", "\\n", "-", "--", "\u2013", "\u2014"})

@@ -1,9 +1,6 @@
 """CSV, xlsx and JSON Lines files as tables. Only the columns asked for are kept."""
 
-import csv
 import os
-import re
-import zipfile
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,16 +12,14 @@ from typing import Any
 import numpy as np
 
 from earwitness.core.errors import InputError
+from earwitness.tables.grids import MAX_BYTES, Grid, open_grid
+from earwitness.tables.json_rows import SUFFIXES, place
 from earwitness.tables.table import Coder, Column, Table, heading
 
 Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
 MAX_ROWS = 10_000_000
-MAX_BYTES = 2 * 2**30
-MAX_SHEET_CELLS = 50_000_000
-_HEADER_WITHIN = 50
 _CHUNK = 500  # rows that are freed this soon never trouble the garbage collector
-_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 
 
 @dataclass(frozen=True)
@@ -35,8 +30,9 @@ class Wanted:
     measured: Sequence[str] = ()
     """Those of them that are read only as numbers. Their texts need not be distinct."""
 
-    def found_in(self, row: Iterable[object]) -> int:
-        return len({heading(name) for name in self.required} & set(map(heading, row)))
+    def found_in(self, row: Iterable[object]) -> float:
+        required = set(map(heading, self.required))
+        return len(required & set(map(heading, row))) / max(1, len(required))
 
     def places(self, source: str, header: Sequence[object]) -> dict[str, int]:
         """Where each column is, by its own name."""
@@ -55,102 +51,22 @@ def read_table(source: Source, wanted: Wanted, sheet: str | None = None) -> Tabl
     if not isinstance(source, str | os.PathLike):
         return _from_records("the rows", iter(source), wanted)
     path = Path(source)
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: it is over 2 GB; keep only the columns that are needed")
-        if path.suffix.lower() in _WORKBOOKS:
-            return _from_workbook(path, wanted, sheet)
-        if path.suffix.lower() in {".jsonl", ".ndjson", ".json"}:
-            with closing(_json_records(path)) as records:
-                return _from_records(str(path), records, wanted)
-        return _from_csv(path, wanted)
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: it is not UTF-8 text; save it as CSV UTF-8 or xlsx") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None
+    if path.suffix.lower() in SUFFIXES:
+        with closing(_json_records(path)) as records:
+            return _from_records(str(path), records, wanted)
+    with open_grid(path, wanted.found_in, sheet) as grid:
+        return _from_grid(grid, wanted)
 
 
-def _from_csv(path: Path, wanted: Wanted) -> Table:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        head = list(islice(file, _HEADER_WITHIN))
-
-        def fit(delimiter: str) -> tuple[int, int]:
-            rows = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
-            return max(((wanted.found_in(row), len(row)) for row in rows), default=(0, 0))
-
-        reader = None
-        try:
-            delimiter = max(",;\t|", key=fit)
-            reader = csv.reader(
-                chain(head, file), delimiter=delimiter, skipinitialspace=True, strict=True
-            )
-            return _from_grid(str(path), reader, wanted, delimiter)
-        except csv.Error as error:
-            place = f"{path}, line {reader.line_num}" if reader else path
-            raise InputError(f"{place}: {error}; look for a stray quote before there") from None
-
-
-def _from_workbook(path: Path, wanted: Wanted, sheet: str | None) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    _refuse_vast_sheets(path)
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            names = [n for n in book.sheet_names if sheet is None or heading(n) == heading(sheet)]
-            if not names:
-                known = ", ".join(book.sheet_names)
-                raise InputError(f"{path}: it has no sheet {sheet!r}; its sheets are {known}")
-            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-    except CalamineError as error:
-        raise InputError(f"{path}: it cannot be read as a workbook ({error})") from None
-    sheets = {name: each for name, each in sheets.items() if each.height}
-    fits = {
-        name: max(map(wanted.found_in, islice(each.iter_rows(), _HEADER_WITHIN)))
-        for name, each in sheets.items()
-    }
-    best = [name for name, fit in fits.items() if fit == max(fits.values())]
-    if len(best) > 1 and fits[best[0]] == len(set(map(heading, wanted.required))):
-        raise InputError(f"{path}: the sheets {', '.join(best)} all fit; choose one with --sheet")
-    return _from_grid(str(path), sheets[best[0]].iter_rows() if best else iter([]), wanted, "")
-
-
-def _refuse_vast_sheets(path: Path) -> None:
-    """A sheet is held as a full grid, so one stray cell in a far corner would exhaust memory."""
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
-            raise InputError(f"{path}: it unpacks to over 2 GB; save the table as CSV")
-        for name in archive.namelist():
-            with archive.open(name) as part:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
-            if corner:
-                width = sum((c - 64) * 26**at for at, c in enumerate(reversed(corner[1])))
-                if width * int(corner[2]) > MAX_SHEET_CELLS:
-                    cell = (corner[1] + corner[2]).decode()
-                    raise InputError(f"{path}: a sheet reaches cell {cell}; save the table as CSV")
-
-
-def _from_grid(source: str, rows: Iterator[list[Any]], wanted: Wanted, delimiter: str) -> Table:
-    head = list(islice(rows, _HEADER_WITHIN))
-    if not any(map(any, head)):
-        raise InputError(f"{source}: it is empty")
-    start = max(range(len(head)), key=lambda at: (wanted.found_in(head[at]), any(head[at][1:])))
-    header, builder = head[start], _Builder(source, wanted, first_row=start + 2)
-    places = wanted.places(source, header)
-    width = max(at for at, name in enumerate(header) if name != "") + 1
-    rest = chain(head[start + 1 :], rows)
-    while chunk := list(islice(rest, _CHUNK)):
+def _from_grid(grid: Grid, wanted: Wanted) -> Table:
+    builder, width = _Builder(grid.source, wanted, grid.first_row), grid.width
+    places = wanted.places(grid.source, grid.header)
+    while chunk := list(islice(grid.rows, _CHUNK)):
         if set(map(len, chunk)) != {width}:
             for number, row in enumerate(chunk, builder.next_row):
-                if delimiter and any(map(str.strip, row[width:])):
-                    raise InputError(
-                        f"{source}, row {number}: it has more cells than the header; "
-                        f"put quotes round any value that holds {delimiter!r}"
-                    )
-                row += [""] * (width - len(row))
+                grid.pad(row, number, width)
         builder.add({name: map(itemgetter(at), chunk) for name, at in places.items()}, len(chunk))
-    table = builder.table(delimiter)
+    table = builder.table(grid.delimiter)
     # Files that were joined end to end have their header again.
     again = np.ones(len(table), bool)
     for name in wanted.required:
@@ -163,17 +79,24 @@ def _json_records(path: Path) -> Generator[Any]:
     from pydantic_core import from_json
 
     whole = path.suffix.lower() == ".json"
-    with path.open(encoding="utf-8-sig") as file:
-        for number, text in enumerate([file.read()] if whole else file, 1):
-            try:
-                value = from_json(text) if text.strip() else {}
-            except ValueError as error:
-                place = path if whole else f"{path}, line {number}"
-                raise InputError(f"{place}: not valid JSON: {error}") from None
-            if type(value) is list:
-                yield from value
-            else:
-                yield value
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: it is over 2 GB; keep only the columns that are needed")
+        with path.open(encoding="utf-8-sig") as file:
+            for number, text in enumerate([file.read()] if whole else file, 1):
+                try:
+                    value = from_json(text) if text.strip() else {}
+                except ValueError as error:
+                    where = place(path, None if whole else number)
+                    raise InputError(f"{where}: not valid JSON: {error}") from None
+                if type(value) is list:
+                    yield from value
+                else:
+                    yield value
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
 
 
 def _from_records(source: str, records: Iterator[Any], wanted: Wanted) -> Table:

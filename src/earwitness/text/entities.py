@@ -234,10 +234,16 @@ def _is_abroad(number: str, written: str, national: str) -> bool:
         return True
     marked = number.startswith("00") or re.search(r"\+|\b(plus|m[aá]s)\b", written, re.IGNORECASE)
     code = number.removeprefix("00").removesuffix(national.removeprefix("0"))
-    # Country codes are a prefix code, so the first digits say how long one is.
+    return bool(
+        marked and len(national) >= 7 and country_code(number.removeprefix("00")) == code != ""
+    )
+
+
+def country_code(digits: str) -> str:
+    """They are a prefix code, so the first digits say how long one is."""
     two = "20 27 30 31 32 33 34 36 39 4[013-9] 5[1-8] 6[0-6] 8[1246] 9[0-58]".replace(" ", "|")
-    stated = re.match(rf"[17]|{two}|\d{{3}}", number.removeprefix("00"))
-    return bool(marked and len(national) >= 7 and stated and stated[0] == code)
+    found = re.match(rf"[17]|{two}|\d{{3}}", digits)
+    return found[0] if found else ""
 
 
 def _email(reader: Reader, expected: str, heard: str) -> Match:

@@ -1,7 +1,7 @@
 """Text as tokens, in which spoken numbers are digits. No digit is ever dropped."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -59,21 +59,42 @@ def phrase_at(tokens: Tokens, index: int, phrases: Sequence[str]) -> int:
 
 @lru_cache(512)
 def tokens(text: str, words: Vocabulary) -> Tokens:
-    raw = [
+    raw, found, index = _raw(unaccented(text)), list[Token](), 0
+    for start, end, made in _numbers(raw, words):
+        found += raw[index:start]
+        found += made
+        index = end
+    return (*found, *raw[index:])
+
+
+def places(text: str, words: Vocabulary) -> list[tuple[int, int]]:
+    """Where each token of an unaccented text begins and ends. "Double four" is two in one place."""
+    spans = [each.span(2) for each in _TOKEN.finditer(text) if each[2]]
+    found, index = [], 0
+    for start, end, made in _numbers(_raw(text), words):
+        found += spans[index:start] + [(spans[start][0], spans[end - 1][1])] * len(made)
+        index = end
+    return found + spans[index:]
+
+
+def _raw(text: str) -> list[Token]:
+    return [
         Token(word.casefold(), gap, word.isupper(), False, "", word[0].isupper())
-        for gap, word in _TOKEN.findall(unaccented(text))
+        for gap, word in _TOKEN.findall(text)
         if word
     ]
-    found: list[Token] = []
-    index, starters = 0, _starters(words)
+
+
+def _numbers(raw: Tokens, words: Vocabulary) -> Iterator[tuple[int, int, list[Token]]]:
+    """Each stretch of words that may be a number, with the tokens that it becomes."""
+    end, last, starters = 0, END, _starters(words)
     for start in [
         i for i, token in enumerate(raw) if token[0] in starters or token[0][0].isdigit()
     ]:
-        if start >= index:
-            found += raw[index:start]
-            made, index = _read(raw, start, found[-1] if found else END, words)
-            found += made
-    return (*found, *raw[index:])
+        if start >= end:
+            made, end = _read(raw, start, last if start == end else raw[start - 1], words)
+            last = made[-1]
+            yield start, end, made
 
 
 @cache
@@ -104,7 +125,10 @@ def _read(raw: Tokens, index: int, before: Token, words: Vocabulary) -> tuple[li
         leads |= after.runs_on and after.text in (*words.repeats, token.text)
         follows = before.is_number and token.runs_on and (leads or token.text != "o")
         # A capital O is a letter, and a small one may be the start of "o clock".
-        if (leads or follows) and not token.upper and (token.text != "o" or " " in token.gap):
+        is_letter = token.upper and not (
+            len(token.text) > 1 and (before.was or after.text in words.cardinals)
+        )
+        if (leads or follows) and not is_letter and (token.text != "o" or " " in token.gap):
             return [Token("0", token.gap, was=token.text)], index + 1
     value, end, ordinal = _cardinal(raw, index, words)
     if end == index:

@@ -1,12 +1,15 @@
 """Read stored calls and their scores."""
 
+import json
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from earwitness.core.call import Call
 from earwitness.core.errors import InputError
 from earwitness.core.score import Score
-from earwitness.core.selection import Selection
+from earwitness.core.selection import ScoreTest, Selection
 from earwitness.store.database import batches
 from earwitness.workflows.project import Project
 
@@ -19,11 +22,33 @@ class ScoredCall:
 
 
 def calls(
-    selection: Selection | None = None, *, project: Project | None = None
+    selection: Selection | None = None,
+    *,
+    sort: str | None = None,
+    limit: int | None = None,
+    project: Project | None = None,
 ) -> Iterator[ScoredCall]:
-    """The selected calls with their scores, oldest first. They are loaded as they are needed."""
+    """The selected calls with their scores, oldest first. They are loaded as they are needed.
+
+    `sort` is `newest`, or a scorer's name for the worst first.
+    """
     project = project or Project()
-    return _load(project, project.ids(selection))
+    ids = project.ids(selection)
+    if sort == "newest":
+        ids = project.store.calls.newest_first(ids) if ids else ids
+    elif sort:
+        project.check(Selection(scores=(ScoreTest(scorer=sort),)))
+        found = project.store.scores.numbers(ids, sort, project.versions[sort]) if ids else {}
+        sign = -1 if project.scorers[sort].better != "higher" else 1
+        values = {id_: sign * each.number for id_, each in found.items() if each.number is not None}
+        ids.sort(key=lambda id_: values.get(id_, math.inf))
+    return _load(project, ids[:limit])
+
+
+def originals(name: str, *, project: Project | None = None) -> list[Any]:
+    """What the call's sources wrote, oldest first. Our own JSON has none, as it is kept whole."""
+    project = project or Project()
+    return list(map(json.loads, project.store.calls.originals(resolve(name, project))))
 
 
 def show(name: str, *, project: Project | None = None) -> ScoredCall:
@@ -45,6 +70,9 @@ def require_calls(project: Project) -> None:
 
 def _load(project: Project, ids: list[str]) -> Iterator[ScoredCall]:
     for batch in batches(ids, 100):
+        if not project.store.scores.any_of(batch):  # the scorers then need not be loaded
+            yield from (ScoredCall(each.call, {}) for each in project.store.calls.get(batch))
+            continue
         scores = project.store.scores.current(batch, project.versions)
         for stored in project.store.calls.get(batch):
             found = scores[stored.call.id]

@@ -1,19 +1,22 @@
 """Draw the evidence that a call lacks from its recording: listening, transcript, alignment."""
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from earwitness.audio import listener
 from earwitness.core.call import Call
 from earwitness.core.digest import code_digest, digest
 from earwitness.core.errors import EarwitnessError
+from earwitness.core.listening import Fault
 from earwitness.core.transcriber import Transcriber
 from earwitness.store.calls import Drawn, StoredCall
 from earwitness.text import alignment
 from earwitness.text.language import primary
 from earwitness.workflows.project import Project
 from earwitness.workflows.transcribe import transcribe
+
+_MUTED = Fault("muted", "it is a redacted copy, in which some speech is silenced", excludes=True)
 
 
 @dataclass
@@ -35,8 +38,8 @@ def gather(project: Project, stored: StoredCall, transcriber: Transcriber | None
     """Only what is missing or outdated is drawn. No transaction is open meanwhile."""
     result = Gathered(stored.call, stored.records)
     recording = stored.call.recording
-    if recording is None:
-        return result
+    if recording is None or (stored.call.redacted and stored.call.listening):
+        return result  # what was drawn before the muting cannot be drawn again
 
     def outdated(kind: Drawn, *inputs: object) -> bool:
         if stored.bases.get(kind) == (basis := digest(*inputs)):
@@ -44,7 +47,7 @@ def gather(project: Project, stored: StoredCall, transcriber: Transcriber | None
         result.new[kind] = basis
         return True
 
-    def keep(kind: Drawn, evidence: object) -> None:
+    def hold(kind: Drawn, evidence: object) -> None:
         result.call = result.call.model_copy(update={kind: evidence})
 
     def give_up(kind: Drawn, error: Exception) -> None:
@@ -55,7 +58,9 @@ def gather(project: Project, stored: StoredCall, transcriber: Transcriber | None
     paths = project.audio_paths(recording)
     if outdated("listening", recording, listener.version()):
         try:
-            keep("listening", listener.listen(paths, recording.layout))
+            found = listener.listen(paths, recording.layout)
+            muted = (_MUTED,) * stored.call.redacted
+            hold("listening", replace(found, faults=found.faults + muted))
         except EarwitnessError as error:
             give_up("listening", error)
             return result
@@ -67,10 +72,17 @@ def gather(project: Project, stored: StoredCall, transcriber: Transcriber | None
         "heard", recording, speech, transcriber.name, transcriber.word_times, language
     ):
         try:
-            keep("heard", transcribe(paths, recording.layout, listening, transcriber, language))
+            hold("heard", transcribe(paths, recording.layout, listening, transcriber, language))
         except Exception as error:  # it may be the user's own, and timing must go on without it
             give_up("heard", error)
     supplied, heard = result.call.supplied, result.call.heard
     if supplied and outdated("aligned", supplied, listening, heard, aligner_version()):
-        keep("aligned", alignment.align(supplied, listening, heard))
+        hold("aligned", alignment.align(supplied, listening, heard))
     return result
+
+
+def keep(project: Project, gathered: Gathered) -> None:
+    if gathered.new:
+        project.store.calls.add_evidence(gathered.call, gathered.new)
+    if "heard" in gathered.new and (used := project.settings.transcriber) and used.base_url:
+        project.store.copies.add([gathered.call.id], f"the transcriber at {used.base_url}")

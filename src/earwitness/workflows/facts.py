@@ -18,7 +18,7 @@ from earwitness.tables.json_rows import SUFFIXES, place, read_json
 from earwitness.tables.reading import Wanted, read_table
 from earwitness.tables.records import records
 from earwitness.workflows.browse import require_calls
-from earwitness.workflows.ingest import Imported
+from earwitness.workflows.intake import Imported
 from earwitness.workflows.project import Project
 
 

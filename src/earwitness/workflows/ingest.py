@@ -1,51 +1,29 @@
 """Import calls from files. One bad file is reported, and the rest are done."""
 
 import os
-import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import urlsplit
 
-from earwitness.audio.formats import open_audio
+from earwitness.config.plugins import load_object
 from earwitness.core.arrival import Arrival
-from earwitness.core.call import AudioFile, Record, Recording
-from earwitness.core.digest import file_sha256
-from earwitness.core.errors import InputError
+from earwitness.core.errors import EarwitnessError, InputError
 from earwitness.core.listening import Side
-from earwitness.importers.files import Skipped, find_calls
-from earwitness.store.admitting import admit
-from earwitness.text.language import language_tag
-from earwitness.workflows.channels import layout_of
+from earwitness.importers.document import Reading, Skipped
+from earwitness.importers.files import Found, find_calls
+from earwitness.importers.roles import Roles
+from earwitness.workflows.erase import erase_expired
+from earwitness.workflows.intake import Imported, Intake, labels
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project
 
-_BATCH, _BATCH_S = 200, 1.0
+if TYPE_CHECKING:
+    from earwitness.net.web import Web
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-# Carriers give these for a withheld number. They are many people, and not one who keeps ringing.
-_WITHHELD = frozenset(
-    {"anonymous", "unknown", "restricted", "private", "unavailable", "withheld", "blocked"}
-    | {"+266696687", "+7378742833", "+8656696", "+2562533", "+86282452253"}
-)
-
-
-@dataclass
-class Imported:
-    imported: int = 0
-    updated: int = 0
-    """Known calls, to which a fuller or corrected record was added."""
-    duplicates: int = 0
-    errors: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
-    """JSON files that are in no format of ours, and second formats of a recording."""
-    ids: list[str] = field(default_factory=list)
-    """Of every call in the files, new or not."""
-
-    @property
-    def failed(self) -> int:
-        return len(self.errors)
 
 
 def import_calls(
@@ -57,104 +35,102 @@ def import_calls(
     agent_version: str | None = None,
     language: str | None = None,
     tags: Sequence[str] = (),
+    roles: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    fetch: bool = False,
+    allow_private: bool = False,
     project: Project | None = None,
     progress: Progress = silently,
 ) -> Imported:
-    """Import recordings and transcripts. The options speak for calls whose own JSON does not."""
+    """Import recordings and transcripts. The options speak for calls whose own records do not.
+
+    `fetch` downloads the recordings whose addresses are in the records.
+    """
     project = project or Project()
-    settings = project.settings
-    given = _record(agent, agent_version, language, tags)
-    defaults = _record(settings.agent, settings.agent_version, settings.language, ())
-    result, batch, stored_at = Imported(), [], time.monotonic()
-    for count, found in enumerate(
-        find_calls(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
-    ):
-        progress("Importing", count, None)
-        if isinstance(found, Skipped):
-            result.skipped.append(str(found.path))
-        elif isinstance(found, InputError):
-            result.errors.append(str(found))
-        else:
-            found = replace(
-                found,
-                record=found.record.added_to(given),
-                defaults=defaults,
-                source=source or found.source,
-            )
-            try:
-                batch.append(_complete(project, found, caller))
-            except InputError as error:
-                named = str(error).startswith(found.place)
-                result.errors.append(str(error) if named else f"{found.place}: {error}")
-        if len(batch) == _BATCH or time.monotonic() > stored_at + _BATCH_S:
-            _admit(project, batch, result)
-            stored_at = time.monotonic()
-    _admit(project, batch, result)
-    result.ids = list(dict.fromkeys(result.ids))
-    if not result.ids and not result.errors:
-        foreign = f", and {result.skipped[0]} is in no format of ours" if result.skipped else ""
+    intake = Intake(project, labels(agent, agent_version, language, tags), caller, source)
+    result, passed_over = intake.result, ""
+    with ExitStack() as stack:
+        stack.callback(intake.flush)
+        if fetch:
+            from earwitness.net.web import Web
+
+            web = stack.enter_context(Web(allow_private=allow_private))
+        for count, found in enumerate(_found(paths, project, roles, sheet)):
+            progress("Importing", count, None)
+            if isinstance(found, Skipped):
+                result.skipped.append(str(found.path))
+                passed_over = passed_over or f" ({found.path}: {found.reason})"
+            elif isinstance(found, InputError):
+                result.errors.append(str(found))
+            else:
+                remote = bool(found.audio_urls) and not found.audio
+                result.unfetched += remote and not fetch
+                try:
+                    intake.add(
+                        _fetched(intake, web, found) if remote and fetch else intake.prepared(found)
+                    )
+                except InputError as error:
+                    intake.fail(found.place, error)
+    if not (result.imported or result.updated or result.duplicates or result.errors):
         raise InputError(
-            f"there are no calls there{foreign}; name recordings, call JSON files, or a folder"
+            f"there are no calls there{passed_over}; name recordings, transcripts, or a folder"
         )
+    result.expired = erase_expired(project)
     return result
 
 
-def _record(
-    agent: str | None, version: str | None, language: str | None, tags: Sequence[str]
-) -> Record:
+def _found(
+    paths: Paths, project: Project, roles: Mapping[str, str] | None, sheet: str | None
+) -> Iterator[Found]:
+    settings = project.settings
+    importers: list[Any] = [load_object(name, project.folder) for name in settings.importers]
+    reading = Reading(Roles(settings.roles | dict(roles or {})), importers, sheet)
+    return find_calls(
+        map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths),
+        reading,
+        lambda source, name: (
+            project.store.calls.originals_named(source, name) if project.has_store else []
+        ),
+    )
+
+
+def _fetched(intake: Intake, web: "Web", found: Arrival) -> Arrival:
+    """A recording that cannot be had is reported, and the rest of its call is kept."""
     try:
-        language = language and language_tag(language)
-    except ValueError as error:
-        raise InputError(f"language: {error}") from None
-    stated: dict[str, Any] = {
-        "agent": agent,
-        "agent_version": version,
-        "stated_language": language,
-        "tags": [tags] if isinstance(tags, str) and tags else tags,
-    }
-    return Record(**{name: value for name, value in stated.items() if value})
+        with intake.scratch() as folder:
+            paths = tuple(Path(folder, f"recording {n}") for n, _ in enumerate(found.audio_urls, 1))
+            for address, path in zip(found.audio_urls, paths, strict=True):
+                web.download(address, path)
+            hosts = tuple(urlsplit(each).hostname or "" for each in found.audio_urls)
+            return intake.prepared(replace(found, audio=paths, copies=found.copies + hosts))
+    except EarwitnessError as error:
+        said = str(error).replace(f"{folder}{os.sep}", "")
+        intake.result.errors.append(f"{found.place}: it is imported with no recording: {said}")
+        return intake.prepared(found)
 
 
-def _complete(project: Project, arrival: Arrival, caller: Side | None) -> Arrival:
-    """Store its audio, and hash its caller."""
-    added: dict[str, Any] = {}
-    if arrival.audio:
-        files = tuple(map(_describe, arrival.audio))
-        # What was said of this very recording outranks the project's default.
-        known = (
-            project.store.calls.layout_of(files) if not (arrival.caller_channel or caller) else None
+class Previewed(NamedTuple):
+    """How a call would be read."""
+
+    call: Arrival
+    caller_channel: Side | None
+
+
+def preview(
+    paths: Paths,
+    *,
+    caller: Side | None = None,
+    source: str | None = None,
+    roles: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    project: Project | None = None,
+) -> Iterator[Previewed | InputError | Skipped]:
+    """What `import_calls` would find. Nothing is stored or fetched."""
+    project = project or Project()
+    intake = Intake(project, labels(None, None, None, ()), caller, source)
+    for found in _found(paths, project, roles, sheet):
+        yield (
+            Previewed(intake.labelled(found), intake.side(found))
+            if isinstance(found, Arrival)
+            else found
         )
-        side = arrival.caller_channel or caller or project.settings.caller
-        added["recording"] = Recording(files=files, layout=known or layout_of(arrival.audio, side))
-        for path, file in zip(arrival.audio, files, strict=True):
-            project.store.blobs.put(path, file)
-    if arrival.caller and arrival.caller.strip().casefold() not in _WITHHELD:
-        added["caller_key"] = project.store.keys.caller_key(arrival.caller)
-    return replace(arrival, record=arrival.record.model_copy(update=added), caller=None)
-
-
-def _describe(path: Path) -> AudioFile:
-    with open_audio(path) as stream:
-        if next(stream.blocks, None) is None:
-            raise InputError(f"{path}: it has a header and no sound; export the recording again")
-        described = {"codec": stream.codec, "rate_hz": stream.rate_hz, "channels": stream.channels}
-        return AudioFile.model_validate(
-            {"sha256": file_sha256(path), "suffix": stream.suffix} | described
-        )
-
-
-def _admit(project: Project, batch: list[Arrival], result: Imported) -> None:
-    if not batch:
-        return
-    with project.store.database.writing() as connection:
-        for arrival in batch:
-            try:
-                call_id, outcome = admit(connection, arrival)
-            except InputError as error:
-                result.errors.append(str(error))
-                continue
-            result.ids.append(call_id)
-            result.imported += outcome == "imported"
-            result.updated += outcome == "updated"
-            result.duplicates += outcome == "duplicate"
-    batch.clear()

@@ -81,6 +81,7 @@ class Judges:
             with self._lock:
                 self.spent.cached += 1
             return chat.parse(kept)
+        self._store().copies.add(ids, f"the judge {judge.connection.name}")
         # The first request goes alone, so that a retired model or a bad key costs just the one.
         with judge.trial:
             text, judge.tried = None if judge.tried else self._checked(judge, prompt, sent), True

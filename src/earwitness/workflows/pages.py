@@ -1,11 +1,11 @@
 """Write an HTML page whole, and over nothing but an earlier page of ours."""
 
 import os
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 from earwitness.core.errors import InputError
+from earwitness.tables.writing import replacing
 
 _MARK = b"<title>earwitness"
 
@@ -26,7 +26,5 @@ def page_path(path: str | os.PathLike[str], name_in_folder: str) -> Path:
 
 
 def write_page(target: Path, html: Iterable[str]) -> None:
-    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        with (draft := Path(scratch, "draft")).open("w", encoding="utf-8") as file:
-            file.writelines(html)
-        draft.replace(target)
+    with replacing(target) as draft, draft.open("w", encoding="utf-8") as file:
+        file.writelines(html)

@@ -3,7 +3,7 @@
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from earwitness.config.plugins import load_object
 from earwitness.config.settings import DEFAULT_MODEL, FILE_NAME, Settings, load_settings
@@ -14,8 +14,10 @@ from earwitness.core.scorer import Scorer, fields_for, scores_read
 from earwitness.core.selection import ScoreTest, Selection
 from earwitness.core.transcriber import Transcriber
 from earwitness.store import Store
-from earwitness.workflows.catalogue import Catalogue, catalogue
-from earwitness.workflows.judging import Judges
+
+if TYPE_CHECKING:
+    from earwitness.workflows.catalogue import Catalogue
+    from earwitness.workflows.judging import Judges
 
 STORE_FOLDER = ".earwitness"
 
@@ -64,11 +66,15 @@ class Project:
         return [self.store.blobs.path(file) for file in recording.files]
 
     @cached_property
-    def judges(self) -> Judges | None:
+    def judges(self) -> "Judges | None":
+        from earwitness.workflows.judging import Judges
+
         return Judges(self.settings.judges, lambda: self.store) if self.settings.judges else None
 
     @cached_property
-    def catalogue(self) -> Catalogue:
+    def catalogue(self) -> "Catalogue":
+        from earwitness.workflows.catalogue import catalogue
+
         return catalogue(self.settings, self.folder, self.judges)
 
     @property

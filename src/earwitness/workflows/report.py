@@ -12,6 +12,7 @@ from earwitness.core.errors import InputError
 from earwitness.core.selection import Selection
 from earwitness.core.timeline import Span, merge
 from earwitness.core.units import plural
+from earwitness.importers.naming import text_of
 from earwitness.render.moments import Moment, moments
 from earwitness.render.report import Clip, Entry, report_html
 from earwitness.scorers.repetition import RepeatedLine
@@ -73,6 +74,7 @@ def report(
     topics = {name: each.topic for name, each in project.catalogue.listings.items()}
     absent = [] if project.judges else [_NO_JUDGE]
     write_page(target, report_html(entries, groups, worst, repeated, units, topics, notes, absent))
+    project.store.copies.add([entry.call.id for entry in entries], text_of(target))
     return Report(target, groups, worst, repeated, notes + absent)
 
 

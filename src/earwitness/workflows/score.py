@@ -12,7 +12,7 @@ from earwitness.core.transcriber import Transcriber
 from earwitness.store.calls import StoredCall
 from earwitness.store.upkeep import Stamp
 from earwitness.workflows.drift import Change, Miss, changes, known_answers, missed
-from earwitness.workflows.evidence import Gathered, aligner_version, gather
+from earwitness.workflows.evidence import Gathered, aligner_version, gather, keep
 from earwitness.workflows.facts import FactFinder
 from earwitness.workflows.grading import grade, problem
 from earwitness.workflows.judging import Spent
@@ -100,8 +100,7 @@ def _kept(
 ) -> Iterator[Gathered]:
     """Evidence is stored call by call, so that an interrupted batch loses none of it."""
     for count, gathered in enumerate(stream, 1):
-        if gathered.new:
-            project.store.calls.add_evidence(gathered.call, gathered.new)
+        keep(project, gathered)
         result.listened += "listening" in gathered.new
         result.transcribed += "heard" in gathered.new
         result.problems.update(problem(kind, why) for kind, why in gathered.failed.items())

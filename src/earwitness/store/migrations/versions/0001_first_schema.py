@@ -26,7 +26,10 @@ def upgrade() -> None:
         sa.Column("direction", sa.Text(), nullable=True),
         sa.Column("scored_with", sa.Text(), nullable=True),
         sa.Column("due_ms", sa.BigInteger(), nullable=True),
+        sa.Column("serial", sa.BigInteger(), nullable=False),
+        sa.Column("ended_reason", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_calls")),
+        sa.UniqueConstraint("serial", name=op.f("uq_calls_serial")),
         sa.UniqueConstraint("source_id", "source", name=op.f("uq_calls_source_id_source")),
     )
     op.create_index(op.f("ix_calls_caller_key"), "calls", ["caller_key"], unique=False)
@@ -142,3 +145,39 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key", "call_id", name=op.f("pk_replies")),
     )
     op.create_index(op.f("ix_replies_call_id"), "replies", ["call_id"], unique=False)
+    op.create_table(
+        "aliases",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("call_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["call_id"], ["calls.id"], name=op.f("fk_aliases_call_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("name", "call_id", name=op.f("pk_aliases")),
+    )
+    op.create_index(op.f("ix_aliases_call_id"), "aliases", ["call_id"], unique=False)
+    op.create_table(
+        "copies",
+        sa.Column("call_id", sa.Text(), nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["call_id"], ["calls.id"], name=op.f("fk_copies_call_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("call_id", "place", name=op.f("pk_copies")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "settled",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_settled")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "pulls",
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("account", name=op.f("pk_pulls")),
+    )
+    op.execute(
+        "CREATE VIRTUAL TABLE search USING fts5(body, columnsize=0, "
+        "tokenize='unicode61 remove_diacritics 2')"
+    )

@@ -1,0 +1,1 @@
+"""Transcripts as teams' own scripts and spreadsheets save them, put into our own JSON."""

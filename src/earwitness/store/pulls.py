@@ -1,0 +1,47 @@
+"""What has been pulled from each platform."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import sqlalchemy as sa
+
+from earwitness.store.database import Database, among
+from earwitness.store.inserting import insert_missing
+from earwitness.store.keys import Keys
+from earwitness.store.schema import pulls, settled
+
+
+class Pulls:
+    def __init__(self, database: Database, keys: Keys) -> None:
+        self.database, self._keys = database, keys
+
+    def state(self, account: str) -> dict[str, Any]:
+        with self.database.reading() as connection:
+            body = connection.scalar(sa.select(pulls.c.body).where(pulls.c.account == account))
+        return dict(json.loads(body or "{}"))
+
+    def keep(self, account: str, state: dict[str, Any]) -> None:
+        with self.database.writing() as connection:
+            connection.execute(pulls.delete().where(pulls.c.account == account))
+            connection.execute(pulls.insert(), {"account": account, "body": json.dumps(state)})
+
+    def unsettled(self, source: str, ids: Iterable[str]) -> list[str]:
+        keyed = {self._keys.hashed(source, id_): id_ for id_ in ids}
+        with self.database.reading() as connection:
+            done = set(connection.scalars(sa.select(settled).where(among(settled.c.key, keyed))))
+        return [id_ for key, id_ in keyed.items() if key not in done]
+
+    def settle(self, connection: sa.Connection, named: Iterable[tuple[str, str]]) -> None:
+        """Calls, by their source and its id, that no pull is to fetch again."""
+        insert_missing(connection, settled, [(self._keys.hashed(*each),) for each in named])
+
+    def forget(self, connection: sa.Connection, ids: Iterable[str]) -> None:
+        """Take these ids out of those that pulls are waiting for."""
+        gone = set(ids)
+        for account, body in connection.execute(pulls.select()).all():
+            state = json.loads(body)
+            state["waiting"] = [id_ for id_ in state["waiting"] if id_ not in gone]
+            connection.execute(
+                pulls.update().where(pulls.c.account == account), {"body": json.dumps(state)}
+            )

@@ -1,0 +1,149 @@
+"""Take calls, or their personal details, out of the store for good."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from earwitness.core.arrival import FILE
+from earwitness.core.call import Call, Record
+from earwitness.store.blobs import Blobs
+from earwitness.store.calls import StoredCall, append_evidence, append_fact, reindex
+from earwitness.store.database import Database, among
+from earwitness.store.inserting import audio_of, insert_missing
+from earwitness.store.pulls import Pulls
+from earwitness.store.schema import (
+    blobs,
+    calls,
+    facts,
+    replies,
+    score_calls,
+    score_details,
+    scores,
+    search,
+)
+
+
+@dataclass
+class Removal:
+    database: Database
+    blobs: Blobs
+    pulls: Pulls
+
+    def of_caller(self, keys: Sequence[str]) -> list[str]:
+        with self.database.reading() as connection:
+            return list(
+                connection.scalars(sa.select(calls.c.id).where(calls.c.caller_key.in_(keys)))
+            )
+
+    def from_before(self, moment_ms: int) -> list[str]:
+        """A call with no start time is as old as its first record."""
+        stored = sa.select(sa.func.min(facts.c.added_ms)).where(facts.c.call_id == calls.c.id)
+        age = sa.func.coalesce(calls.c.started_ms, stored.scalar_subquery())
+        with self.database.reading() as connection:
+            return list(connection.scalars(sa.select(calls.c.id).where(age < moment_ms)))
+
+    def erase(self, ids: Sequence[str]) -> int:
+        """Returns how many recordings stay, because other calls have the same audio."""
+        chosen = among(calls.c.id, ids)
+        with self.database.writing() as connection:
+            named = connection.execute(
+                sa.select(calls.c.source, calls.c.source_id).where(chosen)
+            ).all()
+            self.pulls.settle(connection, [(s, name) for s, name in named if s != FILE])
+            self.pulls.forget(connection, [name for _, name in named])
+            _forget_scores(connection, ids, labels_too=True)
+            _forget_mentions(connection, ids)
+            shared = self._remove_audio(connection, ids)
+            serials = sa.select(calls.c.serial).where(chosen)
+            connection.execute(search.delete().where(search.c.rowid.in_(serials)))
+            connection.execute(calls.delete().where(chosen))
+        return shared
+
+    def replace(self, stored: StoredCall, call: Call, originals: Sequence[str]) -> None:
+        """Put a redacted call in the place of all that is known of it.
+
+        The names of its old audio stay, so that importing that again does not bring it back.
+        """
+        own = facts.c.call_id == call.id
+        record = Record(**{name: getattr(call, name) for name in Record.model_fields})
+        with self.database.writing() as connection:
+            came_from = sa.select(facts.c.basis).where(own, facts.c.kind == "record")
+            location = connection.scalar(came_from.order_by(facts.c.id)) or ""
+            connection.execute(facts.delete().where(own))
+            body = record.model_dump_json(exclude_defaults=True)
+            append_fact(connection, call.id, "record", call.source, location, body)
+            append_evidence(connection, call, stored.bases)
+            for each in originals:
+                append_fact(connection, call.id, "original", call.source, "", each)
+            insert_missing(connection, blobs, [(sha256, call.id) for sha256 in audio_of(call)])
+            _forget_scores(connection, [call.id], labels_too=False)
+            reindex(connection, call)
+            old = set(
+                connection.scalars(sa.select(blobs.c.sha256).where(blobs.c.call_id == call.id))
+            )
+        self.drop_unused(old)
+
+    def drop_unused(self, audio: Iterable[str]) -> None:
+        """Remove those of these files that no record names."""
+        with self.database.reading() as connection:
+            for sha256 in audio:
+                if not _is_played(connection, sha256, ()):
+                    self.blobs.remove(sha256)
+
+    def _remove_audio(self, connection: sa.Connection, ids: Sequence[str]) -> int:
+        """Files go before rows do, so that what a crash leaves can be erased again."""
+        own = sa.select(blobs.c.sha256).where(among(blobs.c.call_id, ids)).distinct()
+        shared = 0
+        for sha256 in connection.scalars(own).all():
+            if _is_played(connection, sha256, ids):
+                shared += 1
+            else:
+                self.blobs.remove(sha256)
+        return shared
+
+    def scrub(self) -> None:
+        """Afterwards no byte of what was removed is in any file, nor audio that no call has."""
+        with self.database.reading() as connection:
+            used = set(connection.scalars(sa.select(blobs.c.sha256)))
+        self.blobs.sweep(used)
+        self.database.scrub()
+
+
+def _is_played(connection: sa.Connection, sha256: str, apart_from: Sequence[str]) -> bool:
+    """Whether a record of any other call names this file. A redacted call's does not."""
+    others = sa.select(blobs.c.call_id).where(blobs.c.sha256 == sha256)
+    naming = sa.select(facts.c.call_id).where(
+        facts.c.call_id.in_(others), facts.c.kind == "record", facts.c.body.contains(sha256)
+    )
+    found = set(connection.scalars(naming))
+    return bool(found and found.difference(apart_from))
+
+
+def _forget_scores(connection: sa.Connection, ids: Sequence[str], *, labels_too: bool) -> None:
+    """Reasons quote the call, and so do judges' replies, those about a pair included."""
+    joint = sa.select(score_calls.c.score_id).where(among(score_calls.c.call_id, ids))
+    about = among(scores.c.call_id, ids) | scores.c.id.in_(joint)
+    connection.execute(
+        scores.delete().where(about, sa.true() if labels_too else scores.c.rater == "")
+    )
+    keys = sa.select(replies.c.key).where(among(replies.c.call_id, ids))
+    connection.execute(replies.delete().where(replies.c.key.in_(keys)))
+
+
+def _forget_mentions(connection: sa.Connection, ids: Sequence[str]) -> None:
+    """The score of a caller's earlier call names the callback."""
+    gone = calls.alias()
+    naming = (
+        sa.select(scores.c.id, scores.c.call_id)
+        .select_from(gone)
+        .join(calls, calls.c.caller_key == gone.c.caller_key)
+        .join(scores, scores.c.call_id == calls.c.id)
+        .join(score_details)
+        .where(among(gone.c.id, ids), ~among(calls.c.id, ids), scores.c.rater == "")
+        .where(sa.func.instr(score_details.c.body, gone.c.source_id) > 0)
+    )
+    rows = connection.execute(naming).all()
+    connection.execute(scores.delete().where(among(scores.c.id, (row[0] for row in rows))))
+    stale = among(calls.c.id, (row[1] for row in rows))
+    connection.execute(calls.update().where(stale), {"scored_with": None})

@@ -1,0 +1,81 @@
+"""Remove calls from the store for good."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from earwitness.core.errors import InputError
+from earwitness.core.selection import Selection
+from earwitness.store.database import now_ms
+from earwitness.workflows.project import Project
+
+_DAY_MS = 86_400_000
+
+
+@dataclass(frozen=True)
+class Erased:
+    ids: list[str]
+    copies: list[str] = field(default_factory=list)
+    """The files and services outside the store that had these calls, and still may."""
+    shared_recordings: int = 0
+    """Those that stay, because other calls have the very same audio."""
+
+
+def erase(
+    selection: Selection | None = None,
+    *,
+    caller: str | None = None,
+    older_than_days: int | None = None,
+    dry_run: bool = False,
+    project: Project | None = None,
+) -> Erased:
+    """Erase the calls that meet every condition given, with all that was made from them."""
+    project = project or Project()
+    if selection in (None, Selection()) and caller is None and older_than_days is None:
+        raise InputError("say which calls to erase: ids, a caller, an age or filters")
+    ids = project.ids(selection)
+    if not project.has_store:
+        return Erased([])
+    store = project.store
+    if caller is not None:
+        ids = _among(
+            ids,
+            store.removal.of_caller([store.keys.caller_key(each) for each in _spellings(caller)]),
+        )
+    if older_than_days is not None:
+        ids = _among(ids, store.removal.from_before(now_ms() - older_than_days * _DAY_MS))
+    copies = store.copies.of(ids)
+    if dry_run:
+        return Erased(ids, copies)
+    shared = store.removal.erase(ids)
+    store.removal.scrub()  # even for none, which finishes an erasure that was cut short
+    return Erased(ids, copies, shared)
+
+
+def erase_expired(project: Project) -> int:
+    days = project.settings.retention_days
+    if not (
+        days and project.has_store and project.store.removal.from_before(now_ms() - days * _DAY_MS)
+    ):
+        return 0
+    return len(erase(older_than_days=days, project=project).ids)
+
+
+def _among(ids: list[str], others: Sequence[str]) -> list[str]:
+    return list(filter(set(others).__contains__, ids))
+
+
+def _spellings(caller: str) -> set[str]:
+    """Only a hash is stored, so each way of writing a number has to be tried."""
+    digits = "".join(filter(str.isdecimal, caller))
+    if any(map(str.isalpha, caller)) or len(digits) < 10:
+        return {caller}
+    if caller.strip().startswith(("+", "00")):
+        digits = digits.removeprefix("00")
+        national = {
+            zero + digits[code:]
+            for code in (1, 2, 3)
+            for zero in ("", "0")
+            if len(digits) - code >= 9
+        }
+        return {digits, "00" + digits, *national}
+    return {digits, "1" + digits if len(digits) == 10 else digits.removeprefix("1")}
