@@ -137,6 +137,7 @@ def main():
         for count in (10_000, 100_000):
             with tempfile.TemporaryDirectory() as folder:
                 write(Path(folder, file), shape, count)
+                Path(folder, "earwitness.yaml").write_text("language: en")
                 command = (
                     [sys.executable, "-c", API] if "Python" in name else [EARWITNESS, "import"]
                 )

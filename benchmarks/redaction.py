@@ -15,7 +15,7 @@ from benchmarks.common import arguments, table
 from earwitness.text.tokens import tokens
 from earwitness.text.vocabularies import vocabulary
 
-DIGITS = "zero|one|two|three|four|five|six|seven|eight|nine"
+DICTATED = r"(?:\b(?:zero|one|two|three|four|five|six|seven|eight|nine)\b ?){3,}"
 EXACT = ["task_correct", "entities", "tool_use", "transfer_listed", "claims_backed"]
 # AN4's speakers were asked for these, in turn. Its other lines are commands with random codes.
 AN4_NUMBERS = {"cen7": "phone", "cen8": "birth date", "cen6": "postcode"}
@@ -92,12 +92,15 @@ def harper_valley(data, scratch, key, *, known):
         calls, shared(calls, scratch / f"{key}{known}")[0], names, strict=True
     ):
         for old, new in zip(call["utterances"], after["utterances"], strict=True):
-            # In these calls, three digits in a row are always of a phone number or a postcode.
-            dictated = re.findall(rf"(?:\b(?:{DIGITS})\b ?){{3,}}", old["text"])
-            kinds = dict.fromkeys(words(name), "name") | dict.fromkeys(
-                words(" ".join(dictated)), "number"
+            # Here, dictated digits are of a phone number, a postcode or a street address.
+            dictated = re.findall(DICTATED, old["text"]) if "address" not in old["text"] else []
+            counts["number"] += len(dictated)
+            counts["number", "changed"] += sum(each not in new["text"] for each in dictated)
+            texts = (
+                re.sub(DICTATED, "", each["text"]) if dictated else each["text"]
+                for each in (old, new)
             )
-            tally(counts, old["text"], new["text"], kinds.get)
+            tally(counts, *texts, dict.fromkeys(words(name), "name").get)
     return counts
 
 

@@ -20,20 +20,20 @@ def pytest_addoption(parser):
     parser.addoption(
         "--full", action="store_true", help="add the tests that need Chromium or Whisper"
     )
+    parser.addoption("--peers", action="store_true", help="add those that need the vendors' SDKs")
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--full"):
-        config.hook.pytest_deselected(
-            items=[item for item in items if item.get_closest_marker("full")]
-        )
-        items[:] = [item for item in items if not item.get_closest_marker("full")]
+    for mark in ("full", "peers"):
+        if not config.getoption(f"--{mark}"):
+            config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker(mark)])
+            items[:] = [item for item in items if not item.get_closest_marker(mark)]
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and item.config.getoption("--full"):
+    if report.skipped and any(map(item.config.getoption, ["--full", "--peers"])):
         report.outcome = "failed"  # nothing may be skipped in the full run
     return report
 

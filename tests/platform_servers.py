@@ -27,6 +27,7 @@ def serving(answer, host="127.0.0.1"):
             server.requests.append((url.path, asked, dict(self.headers)))
             status, reply = answer(url.path, asked, self.headers)
             self.send_response(status)
+            self.send_header("Content-Type", "application/json")
             self.send_header("Retry-After", "0")
             self.send_header("Location", reply if status == 302 else "")
             self.end_headers()

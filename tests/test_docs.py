@@ -42,13 +42,27 @@ def test_the_json_examples_import(example):
 
 @pytest.mark.parametrize(
     "example",
-    [b for p in ("configuration", "scorers", "rules", "judges") for b in blocks(f"{p}.md", "yaml")],
+    [
+        b
+        for p in ("configuration", "scorers", "rules", "judges", "privacy")
+        for b in blocks(f"{p}.md", "yaml")
+    ],
 )
 def test_the_settings_examples_load(example, monkeypatch):
     monkeypatch.setenv("TRANSCRIBER_KEY", "k")
     Path("earwitness.yaml").write_text(example)
     project = earwitness.Project()
     assert "reply_gap" in project.versions and project.transcriber().name
+
+
+def test_the_home_made_examples_import():
+    for suffix, language in [("txt", "text"), ("csv", "csv")]:
+        Path(f"{language}.{suffix}").write_text(blocks("home-made.md", language)[0])
+    earwitness.import_calls(".")
+    found = [
+        (each.call.source_id, len(each.call.supplied.utterances)) for each in earwitness.calls()
+    ]
+    assert found == [("visit-7", 2), ("visit-8", 2)]
 
 
 def test_the_command_reference_is_current():

@@ -3,7 +3,7 @@
 import math
 from typing import Any, Literal
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from earwitness.core.frozen import Frozen
 from earwitness.core.listening import Layout, Listening
@@ -55,7 +55,7 @@ class ReportedLatency(Frozen):
     turn: int | None = None
     """The reply's, in the supplied transcript, if the platform shows which it was."""
     total_ms: int | None = None
-    stages_ms: dict[str, int] = {}
+    stages_ms: dict[str, int] = Field(default_factory=dict)
 
     @property
     def accounted_ms(self) -> int:
@@ -93,14 +93,14 @@ class Record(Frozen):
     """Whether the source lists tool calls, so that having none means that none was made."""
     prompt: str | None = None
     tools: tuple[Any, ...] = ()
-    variables: dict[str, Any] = {}
-    expected: dict[str, Any] = {}
-    facts: dict[str, Any] = {}
+    variables: dict[str, Any] = Field(default_factory=dict)
+    expected: dict[str, Any] = Field(default_factory=dict)
+    facts: dict[str, Any] = Field(default_factory=dict)
     """What the system of record holds after the call."""
     ended_by: EndedBy | None = None
     ended_reason: str | None = None
     tags: tuple[str, ...] = ()
-    fields: dict[str, Any] = {}
+    fields: dict[str, Any] = Field(default_factory=dict)
 
     def added_to(self, earlier: "Record") -> "Record":
         """All that either record says. Where both speak, this one is right."""
@@ -144,7 +144,7 @@ class Call(Record):
     aligned: Transcript | None = None
     """The supplied transcript on the audio's clock."""
     later_calls: tuple[LaterCall, ...] = ()
-    scores: dict[str, Score] = {}
+    scores: dict[str, Score] = Field(default_factory=dict)
     """These two are filled in only for a scorer that needs them."""
 
     @property

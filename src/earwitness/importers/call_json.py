@@ -49,6 +49,12 @@ class _Lenient(Frozen):
         if not isinstance(given, dict):
             return given
         known = cls.__pydantic_fields__
+        if (
+            given.keys() <= known.keys()
+            and None not in (values := given.values())
+            and "" not in values
+        ):
+            return given
         return {
             (name if name in known else key): value
             for key, value in given.items()
@@ -78,7 +84,7 @@ class _Word(_Lenient):
 class _Utterance(_Timed):
     speaker: str
     text: str
-    words: list[_Word] = []
+    words: tuple[_Word, ...] = ()
     node: str | None = None
     interrupted: bool = False
 
@@ -122,17 +128,17 @@ class CallJson(_Lenient):
     """In an export: the scores, which are computed anew."""
     ended_by: Annotated[EndedBy, Lower] | None = None
     ended_reason: str | None = None
-    utterances: list[_Utterance] = Field([], max_length=MAX_UTTERANCES)
-    tool_calls: list[_ToolCall] = Field([], max_length=MAX_UTTERANCES)
-    messages: list[dict[str, Any]] = Field([], max_length=MAX_UTTERANCES)
+    utterances: list[_Utterance] = Field(default_factory=list, max_length=MAX_UTTERANCES)
+    tool_calls: list[_ToolCall] = Field(default_factory=list, max_length=MAX_UTTERANCES)
+    messages: list[dict[str, Any]] = Field(default_factory=list, max_length=MAX_UTTERANCES)
     prompt: str | None = None
     tools: tuple[Any, ...] = ()
-    variables: dict[str, Any] = {}
-    expected: dict[str, Any] = {}
+    variables: dict[str, Any] = Field(default_factory=dict)
+    expected: dict[str, Any] = Field(default_factory=dict)
     expected_actions: list[Any] | None = None
-    facts: dict[str, Any] = {}
+    facts: dict[str, Any] = Field(default_factory=dict)
     tags: tuple[str, ...] = ()
-    fields: dict[str, Any] = {}
+    fields: dict[str, Any] = Field(default_factory=dict)
 
 
 _CARRIED = {

@@ -7,6 +7,7 @@ from typing import Literal
 
 from earwitness.core.errors import InputError
 from earwitness.core.listening import Speaker
+from earwitness.tables import cells
 
 Role = Speaker | Literal["ignore"]
 
@@ -32,7 +33,7 @@ _UNCLEAR = re.compile(
 
 @lru_cache(1024)
 def _folded(label: str) -> str:
-    return " ".join(label.replace("_", " ").casefold().split()).strip("*:. \ufeff\u200b")
+    return cells.name(label.replace("_", " ")).strip("*:. ")
 
 
 class Roles:

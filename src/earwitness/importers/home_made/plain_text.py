@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from earwitness.importers.home_made.turns import call_keys
+from earwitness.importers.home_made.turns import call_keys, unstyled
 from earwitness.importers.roles import Roles
 
 _TIME = (
@@ -60,7 +60,7 @@ def read_text(text: str, roles: Roles) -> list[Written]:
     """Its calls, and none if it is no transcript. A second id begins a second call."""
     lines = [
         _line(n, each.rstrip(), roles)
-        for n, each in enumerate(text.splitlines(), 1)
+        for n, each in enumerate(unstyled(text).splitlines(), 1)
         if each.strip()
     ]
     timed = sum(bool(each.start and each.text) for each in lines) > sum(

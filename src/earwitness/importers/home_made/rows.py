@@ -39,7 +39,7 @@ def rows_of(grid: Grid) -> Iterator[Row]:
     for number, row in enumerate(grid.rows, grid.first_row):
         if len(row) != width:
             grid.pad(row, number, width)
-        texts = list(map(as_text, row[:width]))
+        texts = list(map(str.strip if grid.delimiter else as_text, row[:width]))
         if texts != names and "".join(texts).strip("-=_"):
             yield f"row {number}", {n: t for n, t in zip(names, texts, strict=True) if n}
 

@@ -83,6 +83,7 @@ _WHOLE = {
     "expected_actions",
 }
 _ANNOTATION = re.compile(r"^[\[(<][^\])>]*[\])>]$|\s*\[[\w ]{1,30}[:=] ?[^\]]{0,40}\]")
+_STYLING = re.compile(r"\x1b\[[\d;]*m|\0")
 _IS_TIME = re.compile(r"[\d\s:/.TZ+-]+")
 
 
@@ -138,6 +139,11 @@ def as_text(value: object) -> str:
         if isinstance(value, float)
         else str(value)
     )
+
+
+def unstyled(text: str) -> str:
+    """Without what a terminal or a word processor left in it."""
+    return text if text.isprintable() else _STYLING.sub("", text).replace("\xa0", " ")
 
 
 def heading_of(given: Mapping[str, Any], spelling: Spelling) -> dict[str, Any]:
@@ -221,11 +227,12 @@ def call_of(
     utterances: list[dict[str, Any]] = []
     for row, start_ms, end_ms in zip(rows, times.ms, times.ms[len(rows) :], strict=False):
         if end_ms is not None and (start_ms is None or end_ms < start_ms):
-            raise ValueError(f"{row['place']}: it ends before it starts")
+            raise ValueError(f"{row['place']}: it has an end, and no start before that")
         timed = {"start_ms": start_ms, "end_ms": end_ms, "node": as_text(row.get("node")) or None}
+        timed = {name: each for name, each in timed.items() if each is not None}
         if row["text"]:
             utterances.append({"speaker": row["speaker"], "text": row["text"]} | timed)
-        if name := as_text(row.get("tool")):
+        if row.get("tool") and (name := as_text(row["tool"])):
             tool = {
                 "name": name,
                 "arguments": arguments_of(row.get("arguments")),
@@ -240,8 +247,8 @@ def _read(row: dict[str, Any], roles: Roles) -> bool:
     text, label = row.get("text"), as_text(row.get("speaker"))
     if isinstance(text, dict | list):
         raise ValueError(f"{row['place']}: what was said must be text")
-    row["text"] = _ANNOTATION.sub("", as_text(text)).strip()
-    if as_text(row.get("tool")) and roles.get(label) != "agent":
+    row["text"] = _ANNOTATION.sub("", unstyled(as_text(text))).strip()
+    if row.get("tool") and roles.get(label) != "agent":
         row["result"], row["text"] = row.get("result") or text, ""
     if not row["text"]:
         return bool(as_text(row.get("tool")))

@@ -16,6 +16,7 @@ from earwitness.importers.platforms.payload import (
     moment,
     ms,
     number,
+    role_of,
     text,
     words_in,
 )
@@ -86,7 +87,7 @@ def _dialogue(lines: list[dict[str, Any]]) -> Dialogue:
     """Its times are whole seconds, which repeat and run backwards, so the order is the list's."""
     dialogue, recogniser_ms = Dialogue(coarse=True), None
     for each in lines:
-        if (speaker := _SPEAKERS.get(text(each, "role") or "")) is None:
+        if (speaker := _SPEAKERS.get(role_of(each))) is None:
             continue
         at_ms, node = (
             ms(number(each, "time_in_call_secs")),

@@ -15,6 +15,7 @@ from earwitness.importers.platforms.payload import (
     moment,
     ms,
     number,
+    role_of,
     span,
     text,
     words_in,
@@ -50,7 +51,7 @@ def read(value: dict[str, Any]) -> Arrival:
         text(each, "reason") for each in entries(value, "events") if each.get("type") == "close"
     ]
     reason = next(iter(closes), None) or text(value, "close_reason")
-    prompts = [text_of(each) for each in items if text(each, "role") in {"system", "developer"}]
+    prompts = [text_of(each) for each in items if role_of(each) in {"system", "developer"}]
     prompts += [words_in(each, "instructions") for each in items]
     agents = [text(each, "new_agent_id") for each in items if each.get("type") == "agent_handoff"]
     added = [
@@ -85,7 +86,7 @@ def _dialogue(items: list[dict[str, Any]], zero: float) -> Dialogue:
     dialogue, node = Dialogue(), None
     for each in items:
         kind, at_ms = each.get("type"), ms(number(each, "created_at"), zero=zero)
-        speaker = _SPEAKERS.get(text(each, "role") or "")
+        speaker = _SPEAKERS.get(role_of(each))
         if kind == "message" and speaker and (said := text_of(each).strip()):
             began, ended = (
                 ms(number(each, f"metrics.{edge}_speaking_at"), zero=zero)

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from earwitness.core.arrival import Arrival
 from earwitness.core.call import EndedBy, Record
 from earwitness.importers.dialogue import Dialogue
+from earwitness.tables import cells
 from earwitness.text.language import language_tag
 
 T = TypeVar("T")
@@ -36,8 +37,10 @@ _MAY_HOLD_ONE = (
 
 def dig(value: object, path: str, kind: type[T]) -> T | None:
     """What lies at a dotted path, if it is of this kind. Platforms leave out much."""
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
+    for key in path.split(".") if "." in path else (path,):
+        if type(value) is not dict:
+            return None
+        value = value.get(key)
     return value if isinstance(value, kind) else None
 
 
@@ -47,6 +50,15 @@ def text(value: object, *paths: str) -> str | None:
         if (found := dig(value, path, object)) != "" and type(found) in (str, int):
             return str(found)
     return None
+
+
+def role_of(entry: object) -> str:
+    role = text(entry, "role") or ""
+    return (
+        role
+        if role.replace("_", "").isalpha() and role.isascii() and role.islower()
+        else cells.name(role)
+    )
 
 
 def number(value: object, path: str) -> float | None:
@@ -73,8 +85,10 @@ def ms(amount: float | None, scale: float = 1000, zero: float = 0) -> int | None
     """A length, or a time since `zero`, given in seconds unless `scale` says otherwise."""
     if amount is None:
         return None
-    if (found := round((amount - zero) * scale)) > _DAY_MS:
-        raise ValueError(f"a time of {amount} is over a day into the call")
+    if abs(found := round((amount - zero) * scale)) > _DAY_MS:
+        raise ValueError(
+            f"a time of {amount} is over a day from the call's start, or in another unit"
+        )
     return max(0, found)
 
 

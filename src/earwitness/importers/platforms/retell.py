@@ -14,6 +14,7 @@ from earwitness.importers.platforms.payload import (
     moment,
     ms,
     number,
+    role_of,
     scalars,
     span,
     text,
@@ -101,10 +102,10 @@ def read(value: dict[str, Any]) -> Arrival:
 
 def _dialogue(call: dict[str, Any], lines: list[dict[str, Any]]) -> Dialogue:
     dialogue = Dialogue()
-    moves = [each for each in lines if each.get("role") == "node_transition"]
+    moves = [each for each in lines if role_of(each) == "node_transition"]
     node = text(moves[0], "former_node_name", "former_node_id") if moves else None
     for each in lines:
-        role, at_ms = text(each, "role"), ms(number(each, "time_sec"))
+        role, at_ms = role_of(each), ms(number(each, "time_sec"))
         if role in _SPEAKERS and (said := words_in(each, "content")):
             dialogue.say(_SPEAKERS[role], said, node=node, **_timed(entries(each, "words")))
         elif role == "node_transition":

@@ -16,6 +16,7 @@ from earwitness.importers.platforms.payload import (
     language,
     ms,
     number,
+    role_of,
     scalars,
     span,
     text,
@@ -62,7 +63,7 @@ def read(value: dict[str, Any]) -> Arrival | None:
     assistant = dig(told, "assistant", dict) or dig(call, "assistant", dict)
     activated = next(iter(entries(told, "artifact.assistantActivations")), None)
     agent_id = text(call, "assistantId", "squadId", "workflowId")
-    prompts = [words_in(each, "message") for each in messages if each.get("role") == "system"]
+    prompts = [words_in(each, "message") for each in messages if role_of(each) == "system"]
     reason = text(told, "endedReason")
     stated = {
         "agent": text(assistant, "name") or text(activated, "assistantName") or agent_id,
@@ -117,7 +118,7 @@ def read(value: dict[str, Any]) -> Arrival | None:
 
 
 def _zero(messages: list[dict[str, Any]]) -> float:
-    spoken = next((each for each in messages if text(each, "role") in _SPEAKERS), {})
+    spoken = next((each for each in messages if role_of(each) in _SPEAKERS), {})
     return (number(spoken, "time") or 0) - 1000 * (number(spoken, "secondsFromStart") or 0)
 
 
@@ -131,12 +132,12 @@ def _dialogue(told: dict[str, Any], messages: list[dict[str, Any]], zero_ms: flo
         for message in entries(node, "messages")
     }
     for each in messages:
-        role, time = text(each, "role"), number(each, "time")
+        role, time = role_of(each), number(each, "time")
         at_ms = ms(time, 1, zero_ms) if time else ms(number(each, "secondsFromStart"))
         node = nodes.get(time, {})
-        if role in _SPEAKERS and (said := words_in(each, "message")):
+        if (role in _SPEAKERS or "endTime" in each) and (said := words_in(each, "message")):
             end_ms = ms(number(each, "endTime") or None, 1, zero_ms)
-            dialogue.say(_SPEAKERS[role], said, **span(at_ms, end_ms), **node)
+            dialogue.say(_SPEAKERS.get(role, "unknown"), said, **span(at_ms, end_ms), **node)
         elif role == "tool_calls":
             for id_, name, arguments in requests_in({"tool_calls": each.get("toolCalls")}):
                 dialogue.use_tool(id_, name=name, arguments=arguments, start_ms=at_ms, **node)

@@ -11,6 +11,7 @@ from earwitness.importers.platforms.payload import (
     entries,
     ms,
     number,
+    role_of,
     span,
     text,
     words_in,
@@ -32,7 +33,7 @@ def read(value: dict[str, Any]) -> Arrival:
     agent = None
     for each in entries(value, "events"):
         event, at_ms = each.get("event"), ms(number(each, "at_s"))
-        if not isinstance(event, dict) or not (speaker := _SPEAKERS.get(text(event, "role") or "")):
+        if not isinstance(event, dict) or not (speaker := _SPEAKERS.get(role_of(event))):
             continue
         agent = agent or text(event, "assistantName")
         if event.get("status") == "started" or speaker not in latest:
