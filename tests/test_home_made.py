@@ -152,7 +152,7 @@ def test_a_workbook_of_turns_with_several_calls():
     [
         ("a.txt", f"BOT: {A}\nUser: {B}", "a.txt, line 1: cannot tell who 'BOT' is; add --role"),
         ("a.txt", f"Agent: {A}\nUser: {B}\nMaria: {C}", "line 3: cannot tell who 'Maria' is"),
-        ("a.txt", f"Ann: {A}\nBo: {B}\nAnn: {C}\nBo: Yes.", "cannot tell who 'Bo' is"),
+        ("a.txt", f"Ann: {A}\nBo: {B}\nAnn: {C}\nBo: Yes.", "cannot tell who 'Ann' is"),
         ("a.txt", f"Date: 01/02/2027\nAgent: {A}\nUser: {B}", "its day or its month first"),
         ("a.csv", "call_id,speaker,text\n1,agent,Hi\n,caller,Hello", "row 3: it has no call_id"),
         ("a.csv", "speaker,text\nagent,Hi\n,Hello", "row 3: it has words and no speaker"),
@@ -163,7 +163,7 @@ def test_a_workbook_of_turns_with_several_calls():
         ),
         (
             "a.csv",
-            "batch,at,speaker,text\nx,1,agent,Hi\nx,5,agent,Yes\ny,1,agent,Hi\ny,6,agent,No",
+            "lot,at,speaker,text\nx,1,agent,Hi\nx,5,agent,Yes\ny,1,agent,Hi\ny,6,agent,No",
             "add a call_id column",
         ),
     ],
@@ -323,3 +323,67 @@ def test_any_text_gives_calls_or_a_message(name, head, pieces, tail):
         name in str(each)
         for each in earwitness.preview(write(name, head + "".join(pieces) + "\n" + tail))
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (
+            "Call ID: 8\nAgent: Jenny\nDate: 2027-01-02\n\nAgent: Hello.\nCaller: Hi.",
+            ["Hello.", "Hi."],
+        ),
+        ("Call: 8\nAgent: Hello\nCaller: Hi\n\nAgent: Yes?", ["Hello", "Hi", "Yes?"]),
+        (
+            "Agent: Booked.\nDate: 2027-03-03\nTime: 16:00\nCaller: Thanks.",
+            ["Booked. Date: 2027-03-03 Time: 16:00", "Thanks."],
+        ),
+        (
+            "Agent: It is [ref: AB1].\nCaller: (415)\nCaller: [REDACTED]",
+            ["It is [ref: AB1].", "(415)", "[REDACTED]"],
+        ),
+        ("Agent: Hello there. User: A table. Agent: Done.", ["Hello there.", "A table.", "Done."]),
+        (
+            '{"who": "user", "text": "I", "is_final": false}\n{"who": "user", "text": "I do", "is_final": true}',
+            ["I do"],
+        ),
+    ],
+)
+def test_no_words_are_lost_or_made_up(text, said):
+    [call] = stored(write("a.txt", text)).values()
+    assert [each.text for each in call.supplied.utterances] == said
+
+
+def test_calls_are_neither_merged_nor_split():
+    hello = "[00:01] Agent: Hello\n[00:04] Caller: Yes\n[00:08] Agent: Bye\n"
+    write("in/both.txt", f"Call 1\n{hello}\n=== Call 2 ===\n{hello}")
+    write("in/mon/call_9.txt", hello), write("in/tue/call_9.txt", hello)
+    write("in/t.csv", "session_id,call_id,speaker,text\nS,C1,agent,Hi\nS,C2,agent,Hi")
+    write("in/u.csv", 'call_id,transcript\nU,"[{""role"":""user"",""content"":""Book""}]"')
+    for who, at in (("agent", 1), ("caller", 3)):
+        write_json(f"in/c7_{who}.json", [{"speaker": who, "at": at, "text": "Hello there"}])
+    for _ in range(2):
+        assert [len(each.supplied.utterances) for each in stored().values()] == [
+            3,
+            3,
+            1,
+            1,
+            1,
+            3,
+            3,
+            2,
+        ]
+    assert "begin again" in earwitness.import_calls(write("a.txt", hello * 2)).errors[0]
+    tickets = "ticket,speaker,text\nT1,agent,Hi\nT1,caller,Yes\nT2,agent,Hi\nT2,caller,No"
+    assert "ticket changes" in earwitness.import_calls(write("a.csv", tickets)).errors[0]
+    for day in "23":
+        done = earwitness.import_calls(
+            write(f"{day}.csv", f"call_id,date,speaker,text\n1,2027-01-0{day},caller,Yes")
+        )
+    assert "a different call" in done.errors[0]
+
+
+def test_times_of_day_give_the_start_of_the_call():
+    call = stored(
+        write("a.txt", "Date: 2027-01-02\n[14:30:03] Agent: Hello\n[14:30:07] Caller: Hi")
+    )["a"]
+    assert (call.started_at.isoformat(), turns(call)[1]) == ("2027-01-02T14:30:03+00:00", [0, 4000])

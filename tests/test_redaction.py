@@ -39,7 +39,7 @@ def spoken(call):
 @pytest.mark.parametrize(
     "text",
     [
-        "C: My card is «4111 1111 1111 1111», expiry «0928», CVV «123».",
+        "C: My card is «4111 1111 1111 1111», CVV «123».",
         "C: Ring me on («415») «555-0142» or «415.555.0143», after 5 pm.",
         "C: It's +353 «87 123 4567».",
         "C: «four one five», um, «five five five oh one four two», thanks",
@@ -268,3 +268,35 @@ def test_redacting_the_store_keeps_the_timing_and_cannot_be_undone_by_an_import(
     ]
     assert b"daniel" not in stored_bytes().lower()
     assert [each.suffix for each in Path(".earwitness/audio").glob("*/*")] == [".flac"]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {
+            "prompt": "You are calling Dana Scully at 312-555-0178 (dscully@corp.example). Ours is 800 555 0199."
+        },
+        {
+            "prompt": "## Customer\n- Name: Dana Scully\n- Phone: 312-555-0178\n- Email: dscully@corp.example\n## Us\n- Phone: 800 555 0199"
+        },
+        {
+            "prompt": "Write to dscully@corp.example or ring 800 555 0199.",
+            "variables": {"email": "dscully@corp.example"},
+        },
+        {
+            "fields": {"updated_phone": "3125550178", "child_name": "Dana", "api_key": "sk-scully"},
+            "prompt": "800 555 0199",
+        },
+    ],
+)
+def test_a_callers_details_in_the_prompt_and_the_fields(record):
+    written = both("A: Hello.", **record)[1].model_dump_json()
+    assert "800 555 0199" in written and not re.search("dana|scully|0178", written, re.IGNORECASE)
+
+
+def test_a_number_in_a_calls_id_is_redacted_in_the_store_too():
+    path = write_json("call_3125550190.json", script("A: Hello."))
+    earwitness.import_calls(path)
+    earwitness.redact()
+    assert earwitness.import_calls(path).duplicates == 1
+    assert "5550190" not in earwitness.export("out.csv").path.read_text()

@@ -7,10 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from earwitness.core.agent import Moment as Moment
+    from earwitness.core.agent import RefusalError as RefusalError
     from earwitness.core.call import Call as Call
     from earwitness.core.errors import EarwitnessError as EarwitnessError
     from earwitness.core.errors import InputError as InputError
     from earwitness.core.metric import Metric as Metric
+    from earwitness.core.plan import Plan as Plan
     from earwitness.core.score import Finding as Finding
     from earwitness.core.score import Observation as Observation
     from earwitness.core.score import Score as Score
@@ -30,6 +33,8 @@ if TYPE_CHECKING:
     from earwitness.workflows.export import data_frame as data_frame
     from earwitness.workflows.export import export as export
     from earwitness.workflows.facts import import_facts as import_facts
+    from earwitness.workflows.freeze import freeze as freeze
+    from earwitness.workflows.freeze import freeze_all as freeze_all
     from earwitness.workflows.hearing import entity as entity
     from earwitness.workflows.hearing import wer as wer
     from earwitness.workflows.ingest import import_calls as import_calls
@@ -41,7 +46,14 @@ if TYPE_CHECKING:
     from earwitness.workflows.project import Project as Project
     from earwitness.workflows.pull import pull as pull
     from earwitness.workflows.redact import redact as redact
+    from earwitness.workflows.replay import replay as replay
     from earwitness.workflows.report import report as report
+    from earwitness.workflows.run_results import report_run as report_run
+    from earwitness.workflows.run_results import runs as runs
+    from earwitness.workflows.run_results import show_run as show_run
+    from earwitness.workflows.running import dry_run as dry_run
+    from earwitness.workflows.running import rescore as rescore
+    from earwitness.workflows.running import run as run
     from earwitness.workflows.score import score as score
     from earwitness.workflows.summarise import summarise as summarise
     from earwitness.workflows.timing import timing as timing
@@ -54,9 +66,12 @@ _HOMES = {
     "Layout": "workflows.outcome_table",
     "Looks": "stats.sequential",
     "Metric": "core.metric",
+    "Moment": "core.agent",
     "Observation": "core.score",
+    "Plan": "core.plan",
     "Project": "workflows.project",
     "Recognised": "core.transcriber",
+    "RefusalError": "core.agent",
     "Score": "core.score",
     "Selection": "core.selection",
     "Span": "core.timeline",
@@ -65,9 +80,12 @@ _HOMES = {
     "calls": "workflows.browse",
     "compare": "workflows.compare",
     "data_frame": "workflows.export",
+    "dry_run": "workflows.running",
     "entity": "workflows.hearing",
     "erase": "workflows.erase",
     "export": "workflows.export",
+    "freeze": "workflows.freeze",
+    "freeze_all": "workflows.freeze",
     "import_calls": "workflows.ingest",
     "import_facts": "workflows.facts",
     "judge_pair": "workflows.pairs",
@@ -77,11 +95,17 @@ _HOMES = {
     "preview": "workflows.ingest",
     "pull": "workflows.pull",
     "redact": "workflows.redact",
+    "replay": "workflows.replay",
     "report": "workflows.report",
     "report_comparison": "workflows.compare",
+    "report_run": "workflows.run_results",
+    "rescore": "workflows.running",
+    "run": "workflows.running",
+    "runs": "workflows.run_results",
     "score": "workflows.score",
     "scorer": "core.scorer",
     "show": "workflows.browse",
+    "show_run": "workflows.run_results",
     "summarise": "workflows.summarise",
     "timing": "workflows.timing",
     "wer": "workflows.hearing",

@@ -39,3 +39,11 @@ def agent_track(paths: Sequence[Path], layout: Layout, spans: Sequence[Span]) ->
     joined = np.concatenate([np.pad(part, (0, rate * 7 // 10)) for part in parts])
     soundfile.write(file, joined.clip(-1, 1), rate, "PCM_16", format="WAV")
     return file.getvalue()
+
+
+def caller_clip(paths: Sequence[Path], layout: Layout, span: Span) -> bytes:
+    """A stretch of the caller's channel, or of the mix, as a 16 kHz WAV."""
+    rate, file = 2 * RATE, io.BytesIO()
+    [(_, samples)] = excerpts(Decoded(paths, layout, rate), [span])
+    soundfile.write(file, samples[0].clip(-1, 1), rate, "PCM_16", format="WAV")
+    return file.getvalue()

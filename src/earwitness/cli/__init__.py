@@ -10,9 +10,11 @@ from earwitness.cli import (
     agreement,
     browse,
     compare,
+    freeze,
     hearing,
     importing,
     power,
+    running,
     score,
     start,
     timing,
@@ -32,7 +34,13 @@ SECTIONS = {
         hearing.wer,
         hearing.entities,
     ],
-    "Tell whether a change is really better": [power.power, compare.compare],
+    "Keep a failure from coming back": [freeze.freeze, running.replay],
+    "Tell whether a change is really better": [
+        power.power,
+        running.run,
+        running.runs,
+        compare.compare,
+    ],
     "Tell whether a judge can be trusted": [agreement.agreement],
 }
 

@@ -95,13 +95,13 @@ def compare(
     )
     report = workflow.report_comparison(result, output) if output else None
     if as_json:
-        options.emit(_as_json(result))
+        options.emit(comparison_json(result))
     else:
         _print(result, report)
     raise SystemExit(EXIT_CODES[result.verdict])
 
 
-def _as_json(result: "Comparison") -> dict[str, Any]:
+def comparison_json(result: "Comparison") -> dict[str, Any]:
     lifted = ["difference", "p_value", "p_adjusted", "level", "method", "paired", "need", "missing"]
     found = vars(result) | {name: getattr(result.deciding, name, None) for name in lifted}
     del found["deciding"]
@@ -115,7 +115,7 @@ def _print(result: "Comparison", report: Path | None) -> None:
     paragraph(f"{result.verdict.upper()}. {result.reason}", "bold")
     for plot in plots(result):
         say()
-        _print_plot(plot)
+        print_plot(plot)
     say()
     for remark in [*remarks(result), *result.notes]:
         paragraph(remark)
@@ -123,7 +123,7 @@ def _print(result: "Comparison", report: Path | None) -> None:
         say(f"Report: {report}", "bold")
 
 
-def _print_plot(plot: "Plot") -> None:
+def print_plot(plot: "Plot") -> None:
     from earwitness.cli.terminal import say, table
 
     remark = "; ".join(filter(None, [plot.chip, plot.legend[:1].lower() + plot.legend[1:]]))

@@ -148,7 +148,9 @@ def redact(names: tuple[str, ...], yes: bool, as_json: bool, **given: Any) -> No
 @click.command()
 @_names
 @click.option("--caller", metavar="NUMBER", help="Every call of this caller, by number or id.")
-@click.option("--older-than", metavar="DAYS", type=click.IntRange(0), help="Calls older than this.")
+@click.option(
+    "--older-than", metavar="DAYS", type=click.IntRange(0, 100_000), help="Calls older than this."
+)
 @click.option("--expired", is_flag=True, help="Calls older than retention_days in the settings.")
 @click.option("--dry-run", is_flag=True, help="Show what would go, and erase nothing.")
 @_yes

@@ -14,7 +14,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("name", type=click.Choice(["timing"]), default="timing", metavar="[NAME]")
+@click.argument("name", type=click.Choice(["timing", "replay"]), default="timing", metavar="[NAME]")
 @click.option(
     "--into",
     type=_FOLDER,
@@ -26,23 +26,48 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 def demo(name: str, into: Path, as_json: bool) -> None:
     """Score a few synthetic calls with planted faults.
 
-    It needs no download, and leaves a working project and its report. NAME is `timing`.
+    It needs no download, and leaves a working project and its report. NAME is `timing`, or
+    `replay`, which freezes misdialled transfers and tries a fix on them.
 
     \b
     Example:
       earwitness demo --into my-demo
     """
-    from importlib import import_module
-
+    if name == "replay":
+        _replay_demo(into, as_json)
+        return
     from earwitness.cli import terminal
+    from earwitness.demos import timing
 
     with terminal.progress_bar() as progress:
-        report = import_module(f"earwitness.demos.{name}").run(into, progress)
+        report = timing.run(into, progress)
     if as_json:
         options.emit(terminal.report_json(report))
     else:
         terminal.print_report(report)
         terminal.say("Open it in a browser, and click a moment to hear it.")
+
+
+def _replay_demo(into: Path, as_json: bool) -> None:
+    from earwitness.cli.run_output import print_run, run_json
+    from earwitness.cli.terminal import say
+    from earwitness.demos import replay
+
+    steps = list(replay.run(into))
+    if as_json:
+        runs = [run_json(each) for _, each in steps if not isinstance(each, str)]
+        options.emit({"report": str(into.absolute() / "report.html"), "runs": runs})
+        return
+    for command, outcome in steps:
+        say(f"$ earwitness {command}", "bold")
+        if isinstance(outcome, str):
+            say(outcome)
+        else:
+            print_run(outcome)
+        say()
+    say(
+        f"The project is in {into}, with report.html. Edit intake_agent.py there, and replay again."
+    )
 
 
 @click.command()

@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from earwitness.config.yaml_files import load_mapping
+from earwitness.core.agent import AgentSettings
 from earwitness.core.errors import InputError
 from earwitness.core.frozen import Frozen, Lower, Names, explain
 from earwitness.core.listening import Side
@@ -102,10 +103,13 @@ class Settings(Frozen):
     ] = Field(
         default={}, description="Each scorer's settings, or off. Your own has use: module:function"
     )
+    agents: dict[str, AgentSettings] = Field(default={}, description="To replay against, by name")
     roles: dict[str, str] = Field(default={}, description="Who a label is, such as bot: agent")
     importers: Names = Field(default=(), description="Your own, each as module:function")
     redaction: RedactionSettings = RedactionSettings()
-    retention_days: PositiveInt | None = Field(default=None, description="Older calls are erased")
+    retention_days: PositiveInt | None = Field(
+        default=None, le=36_500, description="Older calls are erased"
+    )
     packs: Names = Field(default=(), description="YAML files of more scorers, such as rules")
     judges: Annotated[JudgeSettings | None, BeforeValidator(_unless_off)] = None
     facts: str | None = Field(
@@ -126,6 +130,8 @@ class Settings(Frozen):
 def load_settings(folder: Path) -> Settings:
     path = folder / FILE_NAME
     given = load_mapping(path) if path.exists() else {}
+    if "agents" in given:  # their options go to a server as they are typed
+        given["agents"] = load_mapping(path, typed=True)["agents"] or {}
     try:
         return Settings.model_validate({key: value for key, value in given.items() if value != ""})
     except ValidationError as error:

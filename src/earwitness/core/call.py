@@ -62,6 +62,12 @@ class ReportedLatency(Frozen):
         return sum(self.stages_ms.values()) if self.total_ms is None else self.total_ms
 
 
+class Instruction(Frozen):
+    position: int
+    """How many utterances of the supplied transcript come before it."""
+    text: str
+
+
 class SimulatedCaller(Frozen):
     mood: Literal["frozen", "moving"]
     digest: str
@@ -92,7 +98,11 @@ class Record(Frozen):
     tools_logged: bool = False
     """Whether the source lists tool calls, so that having none means that none was made."""
     prompt: str | None = None
+    later_instructions: tuple[Instruction, ...] = ()
+    """The last parts of `prompt`, if it got them in the course of the call."""
     tools: tuple[Any, ...] = ()
+    collected: tuple[str, ...] = ()
+    """The variables that were, or may have been, set in the course of the call."""
     variables: dict[str, Any] = Field(default_factory=dict)
     expected: dict[str, Any] = Field(default_factory=dict)
     facts: dict[str, Any] = Field(default_factory=dict)

@@ -31,6 +31,14 @@ def digest(*values: object) -> str:
     return text_digest(json.dumps(plain, sort_keys=True, separators=(",", ":")))
 
 
+def canonical_sha256(value: object) -> str:
+    """Of its JSON in UTF-8, with sorted keys and no spaces."""
+    plain = to_jsonable_python(value)
+    return hashlib.sha256(
+        json.dumps(plain, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
+    ).hexdigest()
+
+
 def text_digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 

@@ -1,7 +1,6 @@
 """The platforms' APIs: how each lists its calls, and gives one with its recording."""
 
 import base64
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -9,9 +8,10 @@ from typing import Any, ClassVar, NamedTuple
 from urllib.parse import quote
 
 from earwitness.core.arrival import Arrival
-from earwitness.core.errors import InputError, ProviderError
+from earwitness.core.errors import ProviderError
 from earwitness.importers.platforms import elevenlabs, retell, twilio, vapi
 from earwitness.importers.platforms.payload import dig, entries, iso_moment, moment, number, text
+from earwitness.net.keys import key_from
 from earwitness.net.web import Web
 
 Page = list["Listed"]
@@ -24,12 +24,6 @@ class Listed(NamedTuple):
     """By the clock that its list is filtered on."""
     whole: dict[str, Any] | None = None
     """Its record, if the list has all of that."""
-
-
-def key_from(variable: str) -> str:
-    if not (key := os.environ.get(variable, "").strip()):
-        raise InputError(f"set the environment variable {variable}")
-    return key
 
 
 def _listed(each: dict[str, Any], key: str, at: datetime | None, *, whole: bool) -> Listed:

@@ -14,7 +14,14 @@ from pydantic import (
 )
 
 from earwitness.core.arrival import FILE, Arrival
-from earwitness.core.call import EndedBy, Origin, Record, ReportedLatency, SimulatedCaller
+from earwitness.core.call import (
+    EndedBy,
+    Instruction,
+    Origin,
+    Record,
+    ReportedLatency,
+    SimulatedCaller,
+)
 from earwitness.core.frozen import Frozen, InUtc, Lower
 from earwitness.core.listening import PARTIES, Party, Side
 from earwitness.importers.dialogue import MAX_UTTERANCES, Dialogue
@@ -132,7 +139,9 @@ class CallJson(_Lenient):
     tool_calls: list[_ToolCall] = Field(default_factory=list, max_length=MAX_UTTERANCES)
     messages: list[dict[str, Any]] = Field(default_factory=list, max_length=MAX_UTTERANCES)
     prompt: str | None = None
+    later_instructions: tuple[Instruction, ...] = ()
     tools: tuple[Any, ...] = ()
+    collected: tuple[str, ...] = ()
     variables: dict[str, Any] = Field(default_factory=dict)
     expected: dict[str, Any] = Field(default_factory=dict)
     expected_actions: list[Any] | None = None
@@ -199,19 +208,15 @@ def _record(given: CallJson, roles: Roles) -> Record:
     fields = {
         _CARRIED[name]: getattr(given, name) for name in given.model_fields_set & _CARRIED.keys()
     }
-    dialogue, prompt = (
-        read_messages(given.messages, roles) if given.messages else (_dialogue(given, roles), None)
-    )
+    dialogue = read_messages(given.messages, roles) if given.messages else _dialogue(given, roles)
     dialogue.coarse = given.coarse_times
-    if prompt:
-        fields.setdefault("prompt", prompt)
     if given.model_fields_set & {"messages", "tool_calls", "tools"}:
         fields["tools_logged"] = True
     if given.expected_actions is not None:
         fields["expected"] = {"actions": given.expected_actions} | given.expected
     if given.model_extra:
         fields["fields"] = given.model_extra | given.fields
-    return Record(**fields, **dialogue.record_fields("record"))
+    return Record(**dialogue.record_fields("record") | fields)
 
 
 def _dialogue(given: CallJson, roles: Roles) -> Dialogue:

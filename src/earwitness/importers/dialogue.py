@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from earwitness.core.call import ReportedLatency
+from earwitness.core.call import Instruction, ReportedLatency
 from earwitness.core.listening import Speaker
 from earwitness.core.transcript import Transcript, Utterance
 from earwitness.tables.json_rows import parse_json
@@ -20,9 +20,14 @@ class Dialogue:
     latencies: list[ReportedLatency] = field(default_factory=list)
     coarse: bool = False
     turn: int = 0
+    _instructions: list[Instruction] = field(default_factory=list)
     _tools: list[dict[str, Any]] = field(default_factory=list)
     _unanswered: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     _awaiting_speech: bool = False
+
+    def instruct(self, text: str) -> None:
+        if text:
+            self._instructions.append(Instruction(position=len(self.utterances), text=text))
 
     def say(self, speaker: Speaker, text: str, **details: Any) -> None:
         if not (self._awaiting_speech and speaker == "agent"):
@@ -64,6 +69,10 @@ class Dialogue:
         if max(len(self.utterances), len(self._tools)) > MAX_UTTERANCES:
             raise ValueError(f"it has over {MAX_UTTERANCES:,} turns; split it into calls")
         fields: dict[str, Any] = {"tool_calls": self._tools} if self._tools else {}
+        if self._instructions:
+            fields["prompt"] = "\n\n".join(each.text for each in self._instructions)
+            if later := [each for each in self._instructions if each.position]:
+                fields["later_instructions"] = later
         if self.utterances:
             rough: dict[str, Any] = {"coarse": True} if self.coarse else {}
             fields["supplied"] = Transcript(

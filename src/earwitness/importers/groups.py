@@ -9,7 +9,7 @@ from earwitness.audio import formats
 from earwitness.audio.pairing import Take, files_under, takes
 from earwitness.core.arrival import Arrival
 from earwitness.importers.documents import SUFFIXES, is_document
-from earwitness.importers.naming import Key, comparable, key_of, scope_of
+from earwitness.importers.naming import Key, comparable, key_of, scope_of, without_side
 
 
 @dataclass
@@ -51,7 +51,9 @@ def groups_of(paths: Iterable[Path], *, any_suffix: bool) -> dict[Key, Group]:
 def _sorted(audio: list[Path], documents: dict[Path, bool]) -> dict[Key, Group]:
     groups: dict[Key, Group] = {}
     for path, named in documents.items():
-        groups.setdefault(key_of(path.parent / path.stem), Group()).documents[path] = named
+        groups.setdefault(key_of(path.parent / without_side(path.stem)), Group()).documents[
+            path
+        ] = named
     for take in takes(audio):
         groups.setdefault(key_of(take.stem), Group()).takes.append(take)
     return groups

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from earwitness.core.arrival import Arrival
 from earwitness.core.call import Record
+from earwitness.core.transcript import Transcript
 from earwitness.text.sameness import are_two_calls
 
 _CONVERSATION = {"supplied", "tool_calls", "reported_latencies"}
@@ -28,7 +29,20 @@ def _are_apart(one: Arrival, other: Arrival) -> bool:
         and (one.read_as == other.read_as or _rank(other)[1] <= 0)
     ):
         return True
-    return bool(ours and theirs and are_two_calls(ours, theirs))
+    has_tools = one.record.tool_calls or other.record.tool_calls
+    return bool(
+        ours
+        and theirs
+        and (has_tools or not _are_sides(ours, theirs))
+        and are_two_calls(ours, theirs)
+    )
+
+
+def _are_sides(*both: Transcript) -> bool:
+    """Whether each has one speaker's turns, with the times to put them in order."""
+    speakers = [{each.speaker for each in one.utterances} for one in both]
+    timed = all(each.start_ms is not None for one in both for each in one.utterances)
+    return timed and speakers in ([{"caller"}, {"agent"}], [{"agent"}, {"caller"}])
 
 
 def joined(parts: Sequence[Arrival]) -> list[Arrival]:
@@ -44,6 +58,12 @@ def joined(parts: Sequence[Arrival]) -> list[Arrival]:
 
 
 def _with(call: Arrival, part: Arrival) -> Arrival:
+    ours, theirs = call.record.supplied, part.record.supplied
+    if ours and theirs and _are_sides(ours, theirs):
+        said = sorted(ours.utterances + theirs.utterances, key=lambda each: each.start_ms or 0)
+        numbered = tuple(each.model_copy(update={"turn": n}) for n, each in enumerate(said, 1))
+        whole = {"supplied": ours.model_copy(update={"utterances": numbered})}
+        call = replace(call, record=call.record.model_copy(update=whole))
     left_out = _CONVERSATION if call.record.supplied else set()
     extra = Record(
         **{name: getattr(part.record, name) for name in part.record.model_fields_set - left_out}

@@ -9,21 +9,20 @@ _CONTENT = frozenset({"content", "tool_calls", "function_call", "audio", "refusa
 _STILL_RUNNING = "IN_PROGRESS"  # Pipecat's stand-in for a result
 
 
-def read_messages(messages: list[dict[str, Any]], roles: Roles) -> tuple[Dialogue, str | None]:
-    """The conversation and its system prompt."""
-    dialogue, prompts = Dialogue(), []
+def read_messages(messages: list[dict[str, Any]], roles: Roles) -> Dialogue:
+    dialogue = Dialogue()
     for number, message in enumerate(messages):
         role = str(message.get("role")).strip().lower()
         try:
             if role in {"system", "developer"}:
-                prompts.append(text_of(message))
+                dialogue.instruct(text_of(message))
             elif role in {"tool", "function"}:
                 _answer(dialogue, message)
             else:
                 _speak(dialogue, message, roles)
         except ValueError as error:
             raise ValueError(f"messages[{number}]: {error}") from None
-    return dialogue, "\n\n".join(prompts) or None
+    return dialogue
 
 
 def text_of(message: dict[str, Any]) -> str:

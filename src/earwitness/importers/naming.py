@@ -62,7 +62,7 @@ def key_of(stem: Path) -> Key:
 
 def call_name(stem: Path) -> str:
     """A call with no id is named by what its files' names share, or else by their folder."""
-    return text_of(own_name(stem.name) or stem.absolute().parent.name or stem.name)
+    return text_of(own_name(without_side(stem.name)) or stem.absolute().parent.name or stem.name)
 
 
 def describes(stem: str) -> bool:
@@ -78,3 +78,10 @@ def stem_of(audio: str) -> str:
     """Of a recording that a table names, by a path from any system or by an address."""
     name = re.split(r"[/\\]", audio.partition("?")[0] if "://" in audio else audio)[-1]
     return re.sub(r"\.[A-Za-z]\w{2,3}$", "", name)
+
+
+def without_side(stem: str) -> str:
+    """`c9` of `c9_agent`, for a transcript that is in a file for each speaker."""
+    return re.sub(
+        r"(?<=.)[-_. ](caller|customer|user|agent|assistant)$", "", stem, flags=re.IGNORECASE
+    )

@@ -1,5 +1,6 @@
 """The calls in a table: one row a turn, or one row a call."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -9,9 +10,10 @@ from earwitness.core.errors import InputError
 from earwitness.importers.document import Document, Read, attempt
 from earwitness.importers.home_made.plain_text import read_text
 from earwitness.importers.home_made.rows import Dates, Row, fit, grouped, rows_of
-from earwitness.importers.home_made.turns import Spelling, call_keys
+from earwitness.importers.home_made.turns import Spelling, call_keys, is_turn
 from earwitness.tables import cells
 from earwitness.tables.grids import open_grid
+from earwitness.tables.json_rows import parse_json
 
 
 class CallRow(NamedTuple):
@@ -90,10 +92,17 @@ def _read_row(
     number: str,
 ) -> Arrival:
     try:
-        calls = read_text(said or "", document.reading.roles)
+        listed = parse_json(said) if said and re.match(r"\[\s*\{", said) else []
+        calls = [] if listed else read_text(said or "", document.reading.roles)
     except ValueError as error:
         raise ValueError(f"in its transcript, {error}") from None
-    turns = [turn for _, each in calls for turn in each]
+    if listed and not (
+        all(isinstance(each, dict) for each in listed) and any(map(is_turn, listed))
+    ):
+        raise ValueError("its transcript is JSON, and has no speakers with their words")
+    turns = [turn for _, each in calls for turn in each] or [
+        (f"item {n}", each) for n, each in enumerate(listed, 1)
+    ]
     if said and not turns:
         turns = [("its transcript", {"speaker": "unknown", "text": said})]
     return document.home_made(

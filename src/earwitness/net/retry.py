@@ -17,8 +17,12 @@ MAX_WAIT_S = 60.0
 class PassingError(ProviderError):
     """A rate limit, a time-out or a fault of the server."""
 
-    def __init__(self, message: str, retry_after: str | None = None) -> None:
+    def __init__(
+        self, message: str, retry_after: str | None = None, *, arrived: bool = False
+    ) -> None:
+        """`arrived` is whether the service itself is known to have taken the request."""
         super().__init__(message)
+        self.arrived = arrived
         self.wait_s = _seconds(retry_after or "")
 
 
@@ -42,5 +46,9 @@ def with_retries(attempt: Callable[[], T], attempts: int = ATTEMPTS) -> T:
         try:
             return attempt()
         except PassingError as error:
-            time.sleep(min(MAX_WAIT_S, 0.5 * 2**number if error.wait_s is None else error.wait_s))
+            pause(number, error.wait_s)
     return attempt()
+
+
+def pause(failures: int, asked_s: float | None) -> None:
+    time.sleep(min(MAX_WAIT_S, 0.5 * 2**failures if asked_s is None else asked_s))

@@ -16,8 +16,13 @@ from earwitness.net.retry import MAX_WAIT_S, PassingError, is_passing, with_retr
 
 MAX_JSON_BYTES = 256 * 2**20
 MAX_FILE_BYTES = 2 * 2**30
+_TURNED_AWAY = {429, 502, 503, 529}
 _ATTEMPTS, _REDIRECTS = 7, 5
 _TIMEOUT_S, _WHOLE_S = 60, 1800
+
+
+class GarbledError(ProviderError):
+    """An answer came, and is not JSON."""
 
 
 class RefusedError(ProviderError):
@@ -40,6 +45,7 @@ class Web:
         *,
         allow_private: bool = False,
         timeout_s: float = _TIMEOUT_S,
+        redirects: int = _REDIRECTS,
     ) -> None:
         if base_url is not None and not host_of(base_url):
             raise InputError("the address must be like https://host, with no key in it")
@@ -47,8 +53,12 @@ class Web:
         self._headers, self._allow_private = dict(headers or {}), allow_private
         if not all(each.isascii() and each.isprintable() for each in self._headers.values()):
             raise InputError("the key has a character that no key has; set its variable again")
-        self._client = httpx2.Client(timeout=timeout_s, headers={"User-Agent": "earwitness"})
-        self._resume_at = 0.0
+        self._client = httpx2.Client(
+            timeout=timeout_s,
+            headers={"User-Agent": "earwitness"},
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64),
+        )
+        self._resume_at, self._redirects = 0.0, redirects
 
     def __enter__(self) -> Self:
         return self
@@ -64,7 +74,7 @@ class Web:
         *,
         attempts: int = _ATTEMPTS,
     ) -> Any:
-        """A POST if it has a body."""
+        """A POST if it has a body, which is JSON or else the bytes of a WAV file."""
         url, file = self._url(path), io.BytesIO()
         url = (
             url.copy_merge_params({k: v for k, v in params.items() if v is not None})
@@ -75,7 +85,7 @@ class Web:
         try:
             return from_json(file.getvalue(), allow_inf_nan=False)
         except ValueError:
-            raise ProviderError(f"{_shown(url)} did not answer with JSON") from None
+            raise GarbledError(f"{_shown(url)} did not answer with JSON") from None
 
     def download(self, address: str, target: Path) -> None:
         with target.open("wb") as file:
@@ -87,7 +97,9 @@ class Web:
     def _url(self, address: str) -> httpx2.URL:
         try:
             return httpx2.URL(
-                address if "://" in address else str(self._base).rstrip("/") + address
+                address
+                if "://" in address
+                else str(self._base).rstrip("/" * bool(address)) + address
             )
         except (httpx2.InvalidURL, ValueError):
             raise ProviderError("its address is malformed") from None
@@ -97,7 +109,7 @@ class Web:
         into.seek(0)
         into.truncate()
         try:
-            for _ in range(_REDIRECTS + 1):
+            for _ in range(self._redirects + 1):
                 response = self._client.send(self._request(url, body), stream=True)
                 try:
                     if not response.has_redirect_location:
@@ -107,12 +119,21 @@ class Web:
                 finally:
                     response.close()
         except (httpx2.TransportError, httpx2.DecodingError) as error:
+            unreached = httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError
+            what = (
+                "gave no answer"
+                if (arrived := not isinstance(error, unreached))
+                else "could not be reached"
+            )
             raise PassingError(
-                f"{_shown(url)} could not be reached: {type(error).__name__}"
-            ) from error
+                f"{_shown(url)} {what}: {type(error).__name__}", arrived=arrived
+            ) from None
         except httpx2.InvalidURL:
             raise ProviderError(f"{_shown(url)} redirects to a malformed address") from None
-        raise ProviderError(f"{_shown(url)} redirects over {_REDIRECTS} times")
+        raise ProviderError(
+            f"{_shown(url)} redirects over {self._redirects} times; give the address that it "
+            "leads to"
+        )
 
     def _request(self, url: httpx2.URL, body: object) -> httpx2.Request:
         if url.scheme not in {"http", "https"} or not url.host:
@@ -126,8 +147,10 @@ class Web:
                 headers["Connection"] = "close"  # another name may have this address
                 url = url.copy_with(host=address)
         method = "GET" if body is None else "POST"
+        sent: dict[str, Any] = {"content" if isinstance(body, bytes) else "json": body}
+        headers |= {"Content-Type": "audio/wav"} if "content" in sent else {}
         request = self._client.build_request(
-            method, url, json=body, headers=headers, extensions=extensions
+            method, url, headers=headers, extensions=extensions, **sent
         )
         request.headers.pop("cookie", None)
         return request
@@ -144,7 +167,11 @@ class Web:
             )
             if not is_passing(response.status_code):
                 raise RefusedError(message, response.status_code)
-            error = PassingError(message, response.headers.get("retry-after"))
+            error = PassingError(
+                message,
+                response.headers.get("retry-after"),
+                arrived=response.status_code not in _TURNED_AWAY,
+            )
             if response.status_code == 429:  # every thread waits, and not just this one
                 self._resume_at = time.monotonic() + min(
                     MAX_WAIT_S, 0.5 if error.wait_s is None else error.wait_s

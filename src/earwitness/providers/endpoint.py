@@ -13,23 +13,27 @@ from earwitness.core.transcript import Word
 from earwitness.providers.openai_api import Connection
 
 
+def as_wav(samples: NDArray[np.float32]) -> bytes:
+    soundfile.write(file := io.BytesIO(), samples.clip(-1, 1), RATE_HZ, "PCM_16", format="WAV")
+    return file.getvalue()
+
+
 class Endpoint:
     def __init__(
-        self, base_url: str, model: str, api_key_env: str | None, word_times: bool
+        self, base_url: str, model: str, api_key_env: str | None, word_times: bool, **options: Any
     ) -> None:
+        self._options = options
         self._connection = Connection("transcriber", base_url, model, api_key_env)
         self._connection.key  # noqa: B018  (a missing key should stop us before the slow part)
         self._model, self.word_times, self.name = model, word_times, self._connection.name
 
     def transcribe(self, samples: NDArray[np.float32], language: str | None) -> Recognised:
-        wav = io.BytesIO()
-        soundfile.write(wav, samples.clip(-1, 1), RATE_HZ, "PCM_16", format="WAV")
-        options: dict[str, Any] = {"language": language} if language else {}
+        options: dict[str, Any] = self._options | ({"language": language} if language else {})
         if self.word_times:
             options |= {"response_format": "verbose_json", "timestamp_granularities": ["word"]}
         reply = self._connection.request(
             lambda client: client.audio.transcriptions.create(
-                file=("speech.wav", wav.getvalue(), "audio/wav"),
+                file=("speech.wav", as_wav(samples), "audio/wav"),
                 model=self._model,
                 temperature=0,
                 **options,

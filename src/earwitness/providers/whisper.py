@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,10 @@ class Whisper:
 
     word_times = True
 
-    def __init__(self, model: str, workers: int = 1, threads: int = 1) -> None:
+    def __init__(
+        self, model: str, workers: int = 1, threads: int = 1, key_terms: Sequence[str] = ()
+    ) -> None:
+        self._key_terms = ", ".join(key_terms) or None
         self._model_name, self._workers, self._threads = model, workers, threads
         self._lock = threading.Lock()
         self._loaded: Any = None
@@ -95,9 +99,12 @@ class Whisper:
         from faster_whisper.transcribe import get_compression_ratio, get_suppressed_tokens
 
         model = self.load()
-        prompt = model.get_prompt(tokenizer, [], without_timestamps=True)
+        prompt = model.get_prompt(tokenizer, [], without_timestamps=True, hotwords=self._key_terms)
         # CTranslate2 generates at most half of max_length.
-        limit = min(model.max_length, 2 * (16 + round(duration_s * _TOKENS_PER_S)))
+        limit = min(
+            model.max_length,
+            2 * (16 + round(duration_s * _TOKENS_PER_S)) + len(prompt) * bool(self._key_terms),
+        )
         shared = {"max_length": limit, "suppress_tokens": get_suppressed_tokens(tokenizer, [-1])}
         for search in [
             {"beam_size": 1},

@@ -1,6 +1,7 @@
 """Redact a whole call: its transcripts, tool calls, values and originals, and when to mute it."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -9,14 +10,20 @@ from earwitness.core.call import Call, ToolCall
 from earwitness.core.errors import InputError
 from earwitness.core.timeline import Span, Timeline, merge
 from earwitness.core.transcript import Transcript, Utterance
+from earwitness.importers.platforms.payload import scrubbed
 from earwitness.redaction.keys import ROOT, Walker, root_of
 from earwitness.redaction.learning import Learner
 from earwitness.redaction.passage import LANGUAGES, language
+from earwitness.redaction.prompts import learn_from_prompt
 from earwitness.redaction.rewriting import Rewriter
 from earwitness.text.language import is_as_assumed, primary
 
 _TRANSCRIPTS = ("supplied", "aligned", "heard")
 _VALUES = ("variables", "expected", "facts", "fields")
+# Ten digits that begin with 1 or 20 are likelier a time.
+_PHONE_IN_A_NAME = re.compile(
+    r"\+\d{8,15}|(?<![^\W_])(?:1\d{10}|0\d{9,10}|(?!20)[2-9]\d{9})(?![^\W_])"
+)
 _MARGIN_MS = 250
 _REACH_MS = 1500
 
@@ -55,17 +62,20 @@ class Redaction:
             learner.scalar(name, "name")
         for transcript in filter(None, (call.supplied, call.heard)):
             learner.speech(transcript.utterances)
-        Walker(learner.scalar, learner.pieces)([getattr(call, name) for name in _VALUES], ROOT)
+        for name in _VALUES:
+            Walker(learner.scalar, learner.pieces)(getattr(call, name), ROOT)
 
         def unless_ours(text: str, kind: Any) -> str:
             is_ours = text in ours or (len(text) > 40 and text.strip() in prompt)
             return text if is_ours else learner.scalar(text, kind)
 
         for tool in call.tool_calls:
-            Walker(unless_ours, learner.pieces)([tool.arguments, tool.result], root_of(tool.name))
+            for value in (tool.arguments, tool.result):
+                Walker(unless_ours, learner.pieces)(value, root_of(tool.name))
         Walker(unless_ours, learner.pieces, platforms=True)(self._originals)
-        if "+" in call.source_id:
-            learner.scalar(call.source_id, None)
+        for number in _PHONE_IN_A_NAME.findall(call.source_id):
+            learner.scalar(number, "number")
+        learn_from_prompt(learner, prompt)
         self._rewriter = Rewriter(learner, seed)
         self._walk = Walker(self._rewriter.scalar, self._rewriter.pieces)
 
@@ -84,6 +94,7 @@ class Redaction:
     def call(self) -> Call:
         call = self._call
         changed: dict[str, Any] = {name: self.data(getattr(call, name)) for name in _VALUES}
+        changed |= {name: scrubbed(changed[name]) for name in ("variables", "fields")}
         changed |= {name: self._transcript(getattr(call, name)) for name in _TRANSCRIPTS}
         return call.model_copy(
             update=changed
@@ -91,6 +102,10 @@ class Redaction:
                 "source_id": self.text(call.source_id),
                 "tool_calls": tuple(map(self._tool, call.tool_calls)),
                 "prompt": call.prompt and self.text(call.prompt),
+                "later_instructions": tuple(
+                    each.model_copy(update={"text": self.text(each.text)})
+                    for each in call.later_instructions
+                ),
                 "tools": tuple(self._walk(call.tools)),
                 "tags": tuple(map(self.text, call.tags)),
                 "ended_reason": call.ended_reason and self.text(call.ended_reason),
@@ -99,7 +114,9 @@ class Redaction:
         )
 
     def _tool(self, tool: ToolCall) -> ToolCall:
-        arguments, result = self._walk([tool.arguments, tool.result], root_of(tool.name))
+        arguments, result = (
+            self._walk(each, root_of(tool.name)) for each in (tool.arguments, tool.result)
+        )
         return tool.model_copy(update={"arguments": arguments, "result": result})
 
     def _transcript(self, transcript: Transcript | None) -> Transcript | None:

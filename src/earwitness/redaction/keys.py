@@ -13,6 +13,7 @@ Kind = Literal["name", "birth", "number", "account", "measure"]
 
 _PEOPLE = frozenset(
     "customer caller patient guest passenger user client member contact person holder "
+    "child baby spouse parent owner applicant student "
     "cardholder lead traveler traveller recipient cliente paciente".split()
 )
 _OF_A_NAME = frozenset("first last full given family middle maiden preferred booking".split())
@@ -39,7 +40,7 @@ def kind_of_key(key: str, parent: str) -> Kind | None:
     parts |= set(key_words(key))
     if parts & {"dob", "birth", "birthday", "birthdate", "nacimiento"}:
         return "birth"
-    if parts & {"surname", "firstname", "lastname", "apellido"} or (
+    if parts & {"surname", "firstname", "lastname", "fname", "lname", "apellido"} or (
         parts and parts <= _PEOPLE | {"customers"}
     ):
         return "name"
@@ -50,7 +51,11 @@ def kind_of_key(key: str, parent: str) -> Kind | None:
         return "name" if personal and not (parts | above) & _THINGS else None
     if "username" in parts or (parts & _PEOPLE and "id" in parts):
         return "account"
-    if kind_of(key) in {"amount", "count", "time", "date"} or parts & _TIMES:
+    if kind_of(key) == "email":
+        return "number"
+    if kind_of(key) in {"amount", "count", "time", "date"} or (
+        parts & _TIMES and kind_of(key) != "phone"
+    ):
         return "measure"
     numbered = (
         parts & {"number", "id", "no"}
@@ -91,6 +96,7 @@ class Walker:
                 for name, each in value.items()
             }
         if isinstance(value, list | tuple):
+            key = "" if key == ROOT else key  # a bare list is of things that were found
             return (
                 self._words(value)
                 if _word_keys(value)

@@ -36,6 +36,8 @@ class Known:
     pieces: list[list[tuple[str, Run]]] = field(default_factory=list)
     """Numbers that were given over several utterances: the text of each, and its part."""
     births: dict[Birth, Dated] = field(default_factory=dict)
+    years: set[str] = field(default_factory=set)
+    """Those of the numbers that were given as a birth's."""
     names: set[str] = field(default_factory=set)
     emails: set[str] = field(default_factory=set)
     """The letters and digits before the `@`."""
@@ -78,31 +80,10 @@ class Learner:
         )
 
     def ours(self, text: str) -> None:
-        """Such as a prompt, into which a platform may also have written the caller's details."""
-        for line in text.splitlines():
-            read = self.read(line)
-            passage = read.passage
+        """Such as a prompt. Its numbers and addresses are the business's, until shown not to be."""
+        for read in map(self.read, text.splitlines()):
             self._ours.update(each.written or "" for each in read.emails)
             self._ours.update(each.digits for each in read.runs if len(each.digits) >= LONG)
-            for cue in passage.cues("theirs"):
-                # As in "Customer phone: ...", and not "If the customer asks, our number is ...".
-                if labelled := re.match(
-                    r"[\w' ]{0,25}(?::| is | es )(.*)", passage.text[passage.places[cue][1] :]
-                ):
-                    value = re.split(r"\. |;", labelled[1])[0].strip()
-                    is_name = (
-                        passage[cue + 1].text in {"name", "nombre", "is", "es"}
-                        or ":" in passage[cue + 1].gap
-                    )
-                    self.scalar(
-                        value,
-                        "name"
-                        if is_name and value[:1].isupper()
-                        else "birth"
-                        if passage.has("births")
-                        else None,
-                        sure=True,
-                    )
 
     def scalar(self, text: str, kind: Kind | None, *, sure: bool = False) -> str:
         read = self.read(text)
@@ -133,12 +114,15 @@ class Learner:
         for date in read.dates if kind == "birth" else ():
             self.known.births[date.birth] = date
         for run in read.runs if kind in {"number", "account", "birth"} else ():
-            if len(run.digits) >= 3:
+            if len(run.digits) >= 3 and not read.emails:
                 self._number(passage, run, sure=True)
+                self.known.years.update([run.digits] * (kind == "birth"))
         if kind == "measure":
             self._measures.update(each.digits for each in read.runs if 4 < len(each.digits) < LONG)
-        if kind != "measure" or len(passage.tokens) > 3:
+        if kind != "measure" or len(passage.tokens) > 2:
             self._passage(read, "caller" if sure else None, None)
+        if kind in {"number", "account", "name"}:
+            self._sure.update(each.written or "" for each in read.emails)
         return text
 
     def pieces(self, words: list[str]) -> list[str]:
@@ -255,9 +239,6 @@ class Learner:
             if speaker in {"caller", "unknown"}
             else {}
         )
-        for kind, sure in kinds.items() if speaker or len(passage.tokens) > 3 else ():
-            for cue in passage.cues(kind):
-                self._names(passage, letters.name_after(passage, cue, sure=sure))
         is_answer = (
             speaker != "agent"
             and asked is not None
@@ -266,6 +247,14 @@ class Learner:
                 for cue in asked.cues("asks_name", len(asked.tokens) - 15)
             )
         )
+        for kind, sure in kinds.items() if speaker or len(passage.tokens) > 3 else ():
+            for cue in passage.cues(kind):
+                found = letters.name_after(
+                    passage, cue, sure=sure or (is_answer and not passage.has_case)
+                )
+                # "Thanks, Ann" ends there, and "Thanks, pizzas are on their way" does not.
+                if kind != "addresses" or len(found) != 1 or not passage[found[0] + 1].runs_on:
+                    self._names(passage, found)
         words = [i for i in range(len(passage.tokens)) if letters.could_be_name(passage, i)]
         if is_answer and len(words) <= 3 and len(passage.tokens) <= _BRIEF + 2:
             self._names(

@@ -63,6 +63,8 @@ def name_after(passage: Passage, cue: int, *, sure: bool) -> list[int]:
             in_capitals or (sure and not (found and passage.has_case and passage[found[0]].capital))
         ):
             break
+        if not (sure or found) and len(token.text) > 6 and token.text.endswith("ing"):
+            break  # "I'm Starving"
         if token.text in passage.words.months and passage[index + 1].is_number:
             break
         found.append(index)
@@ -110,11 +112,16 @@ def characters(passage: Passage, indexes: list[int]) -> str:
 
 
 def _domain(passage: Passage, first: int) -> list[int]:
+    if passage[first].text in _PROVIDERS - passage.language.not_names - {"live", "example"}:
+        return [first]
     for index in range(first + 1, min(first + 12, len(passage.tokens))):
         token = passage[index]
         if token.text in _ENDINGS and token.gap == ".":
             return list(range(first, index))
-        if passage.words.signs.get(token.text) == "." and passage[index + 1].text in _ENDINGS:
+        if passage.words.signs.get(token.text) == "." and (
+            passage[index + 1].text in _ENDINGS
+            or (len(passage[index + 1].text) in {2, 3} and could_be_name(passage, index + 1))
+        ):
             return list(range(first, index))
         if not token.runs_on or (index > first + 2 and len(token.text) > 1):
             break

@@ -30,6 +30,9 @@ class Rewriter:
         )
         for real in known.numbers.keys() & self._births.keys():
             self._stand_ins.fix(real, self._births[real])
+        for real in known.years:
+            if len(real) == 4 and 1900 <= int(real) <= 2100:
+                self._stand_ins.fix(real, str(self._calendar.year(int(real))))
         self._pinned: dict[tuple[str, int], str] = {}
         for chain in known.pieces:
             parts = [run.digits for _, run in chain]
@@ -166,10 +169,10 @@ class Rewriter:
         for index, token in enumerate(passage.tokens if names else ()):
             if (name := letters.stem(token.text)) not in names:
                 continue
+            beside = any(letters.stem(passage[i].text) in names for i in (index - 1, index + 1))
             if kind != "name" and (
                 language.has("also_words", name) or name in passage.words.months
             ):
-                beside = any(letters.stem(passage[i].text) in names for i in (index - 1, index + 1))
                 cued = any(
                     passage.ends_with(each, index - 1)
                     for each in ("introduces", "names", "addresses")
@@ -184,6 +187,7 @@ class Rewriter:
             if (
                 kind != "name"
                 and token.upper
+                and not beside
                 and len(name) == 3
                 and (passage.has_case or len(passage.tokens) == 1)
             ):

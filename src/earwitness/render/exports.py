@@ -42,6 +42,8 @@ _OF_A_SCORE: dict[str, type] = {
 }
 _CARRIED = {
     "prompt",
+    "later_instructions",
+    "collected",
     "tools",
     "variables",
     "expected",

@@ -24,7 +24,7 @@ def shape(**properties: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _line(tool: ToolCall) -> dict[str, Any]:
+def tool_line(tool: ToolCall) -> dict[str, Any]:
     result = str(tool.result)
     if len(result) > _LONGEST_RESULT:
         result = f"{result[:_LONGEST_RESULT]} [and {len(result) - _LONGEST_RESULT} more characters]"
@@ -34,7 +34,7 @@ def _line(tool: ToolCall) -> dict[str, Any]:
 def lines(talk: Conversation) -> list[dict[str, Any]]:
     found = []
     for turn in talk.turns:
-        found += list(map(_line, turn.tools))
+        found += list(map(tool_line, turn.tools))
         found += [{turn.speaker: turn.text}] if turn.sentences else []
     return found
 

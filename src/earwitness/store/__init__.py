@@ -10,6 +10,7 @@ from earwitness.store.keys import Keys
 from earwitness.store.pulls import Pulls
 from earwitness.store.removal import Removal
 from earwitness.store.replies import Replies
+from earwitness.store.runs import Runs
 from earwitness.store.scores import Scores
 from earwitness.store.upkeep import Upkeep
 
@@ -28,6 +29,7 @@ class Store:
         self.copies = Copies(self.database)
         self.pulls = Pulls(self.database, self.keys)
         self.removal = Removal(self.database, self.blobs, self.pulls)
+        self.runs = Runs(self.database)
         self.upkeep = Upkeep(self.database)
 
     def close(self) -> None:

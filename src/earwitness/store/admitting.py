@@ -67,10 +67,10 @@ def admit_all(connection: sa.Connection, arrivals: Sequence[Arrival]) -> list[Ad
 def _admit(connection: sa.Connection, arrival: Arrival) -> tuple[str, Outcome]:
     record, name = arrival.record, arrival.source_id
     known = None if arrival.named_by_file else _named(connection, arrival, name)
-    if known and not arrival.from_platform and _differ(known, record):
+    if known and not arrival.from_platform and _differ(known, arrival):
         raise InputError(
             f"{arrival.place}: the id {name!r} belongs to a different call; change the id, or "
-            "import this file with a --source of its own"
+            "import this file with a --source of its own. A call's turns must be in one file"
         )
     known = known or _with_same_audio(connection, arrival) or _by_alias(connection, arrival)
     if known is None and arrival.named_by_file:
@@ -78,7 +78,8 @@ def _admit(connection: sa.Connection, arrival: Arrival) -> tuple[str, Outcome]:
         if known is not None and not _same_unnamed(connection, known, arrival):
             # Two folders each have a `call.wav`. Neither may replace the other.
             told_by = audio_of(record) or [getattr(record, fact) for fact in _TELLING + _LABELS]
-            name = f"{name}~{digest(told_by)[:8]}"
+            where = [arrival.location] * bool(arrival.originals and not record.recording)
+            name = f"{name}~{digest(told_by, *where)[:8]}"
             known = _named(connection, arrival, name)
     if known is None:
         return insert_calls(connection, [replace(arrival, source_id=name)])[0], "imported"
@@ -102,7 +103,7 @@ def _by_alias(connection: sa.Connection, arrival: Arrival) -> Call | None:
         calls.c.source_id.in_(arrival.aliases) | calls.c.id.in_(aliased)
     )
     found = [each.call for each in load(connection, list(connection.scalars(query.limit(20))))]
-    found = [call for call in found if not _differ(call, arrival.record)]
+    found = [call for call in found if not _differ(call, arrival)]
     return found[0] if len(found) == 1 else None
 
 
@@ -141,16 +142,32 @@ def _same_unnamed(connection: sa.Connection, known: Call, arrival: Arrival) -> b
         [(line.name, line.arguments) if isinstance(line, ToolCall) else line.text for line in lines]
         for lines in (known.lines(known.supplied), record.lines(record.supplied))
     )
+    if (
+        not same_file
+        and arrival.originals
+        and sum(len(u.text.split()) for u in record.supplied.by("caller")) < 8
+    ):
+        return False  # many callers say just "yes", and many voicemails are alike
     # One file may be written again as its call goes on.
     return earlier == (later[: len(earlier)] if same_file else later)
 
 
-def _differ(known: Record, record: Record) -> bool:
+def _differ(known: Record, arrival: Arrival) -> bool:
     """Whether two records under one id are of two calls."""
+    record = arrival.record
     if known.redacted or record.redacted:
         return False
     if known.recording and record.recording:
         return audio_of(known) != audio_of(record)
+    # Our own JSON may correct one of these. A spreadsheet's ids often begin again each day.
+    changed = [
+        bool(a and b and a != b)
+        for a, b in ((known.caller_key, record.caller_key), (known.started_at, record.started_at))
+    ]
+    if not arrival.from_platform and (any if arrival.originals and record.supplied else all)(
+        changed
+    ):
+        return True
     return bool(
         known.supplied and record.supplied and are_two_calls(known.supplied, record.supplied)
     )

@@ -13,6 +13,7 @@ from earwitness.store.database import Database, among
 from earwitness.store.inserting import audio_of, insert_missing
 from earwitness.store.pulls import Pulls
 from earwitness.store.schema import (
+    aliases,
     blobs,
     calls,
     facts,
@@ -22,6 +23,8 @@ from earwitness.store.schema import (
     scores,
     search,
 )
+
+RENAMED = "redacted:"
 
 
 @dataclass
@@ -60,10 +63,12 @@ class Removal:
             connection.execute(calls.delete().where(chosen))
         return shared
 
-    def replace(self, stored: StoredCall, call: Call, originals: Sequence[str]) -> None:
+    def replace(
+        self, stored: StoredCall, call: Call, originals: Sequence[str], old_name: str
+    ) -> None:
         """Put a redacted call in the place of all that is known of it.
 
-        The names of its old audio stay, so that importing that again does not bring it back.
+        The hashes of its old audio and name stay, so that no import brings it back.
         """
         own = facts.c.call_id == call.id
         record = Record(**{name: getattr(call, name) for name in Record.model_fields})
@@ -71,6 +76,12 @@ class Removal:
             came_from = sa.select(facts.c.basis).where(own, facts.c.kind == "record")
             location = connection.scalar(came_from.order_by(facts.c.id)) or ""
             connection.execute(facts.delete().where(own))
+            if call.source_id != stored.call.source_id:
+                connection.execute(
+                    calls.update().where(calls.c.id == call.id), {"source_id": call.source_id}
+                )
+                insert_missing(connection, aliases, [(RENAMED + old_name, call.id)])
+                self.pulls.settle(connection, [(call.source, stored.call.source_id)])
             body = record.model_dump_json(exclude_defaults=True)
             append_fact(connection, call.id, "record", call.source, location, body)
             append_evidence(connection, call, stored.bases)
@@ -83,6 +94,12 @@ class Removal:
                 connection.scalars(sa.select(blobs.c.sha256).where(blobs.c.call_id == call.id))
             )
         self.drop_unused(old)
+
+    def renamed(self) -> dict[str, str]:
+        """Calls whose ids were redacted, by the keyed hash of their source and their old id."""
+        query = sa.select(aliases).where(aliases.c.name.between(RENAMED, RENAMED + "g"))
+        with self.database.reading() as connection:
+            return {name.removeprefix(RENAMED): id_ for name, id_ in connection.execute(query)}
 
     def drop_unused(self, audio: Iterable[str]) -> None:
         """Remove those of these files that no record names."""

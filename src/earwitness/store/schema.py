@@ -15,10 +15,14 @@ metadata = sa.MetaData(
 _ROW_ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
-def _call_id(*, primary_key: bool = False, index: bool = False) -> sa.Column[str]:
+def _call_id(
+    *, primary_key: bool = False, index: bool = False, nullable: bool = False
+) -> sa.Column[str]:
     """Every row knows its call, so that erasing a call can find it."""
     call = sa.ForeignKey("calls.id", ondelete="CASCADE")
-    return sa.Column("call_id", sa.Text, call, nullable=False, primary_key=primary_key, index=index)
+    return sa.Column(
+        "call_id", sa.Text, call, nullable=nullable, primary_key=primary_key, index=index
+    )
 
 
 def _score_id() -> sa.Column[int]:
@@ -168,3 +172,40 @@ pulls = sa.Table(
 
 # The words of transcripts, in SQLite's FTS5. It has no foreign key, so rows are taken out by name.
 search = sa.table("search", sa.column("rowid"), sa.column("body"))
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("started_ms", sa.BigInteger, nullable=False),
+    sa.Column("plan_hash", sa.Text, nullable=False),
+    sa.Column("summary", sa.Text, nullable=False),
+    sa.Column("is_aa", sa.Boolean, nullable=False),
+    # The latest in its log, for lists.
+    sa.Column("verdict", sa.Text),
+    sa.Column("last_hash", sa.Text, nullable=False),
+)
+
+# Each case as it was run. It goes with the call that it was frozen from, if that is stored here.
+cases = sa.Table(
+    "cases",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    _call_id(index=True, nullable=True),
+    sa.Column("body", sa.Text, nullable=False),
+)
+
+# Append-only. Each entry's hash covers the one before it.
+run_log = sa.Table(
+    "run_log",
+    metadata,
+    sa.Column("run_id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    # The trial that it ends, so that none can end twice.
+    sa.Column("ends", sa.Integer),
+    _call_id(index=True, nullable=True),
+    sa.Column("hash", sa.Text, nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.UniqueConstraint("run_id", "ends"),
+)

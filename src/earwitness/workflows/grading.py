@@ -100,15 +100,19 @@ class _Views:
         if needs not in self._views:
             more = {LATER_CALLS: self.later_calls, "scores": self._read(needs)}
             self._views[needs] = restricted(self.call, needs, **more)
-        try:
-            answer = scorer(self._views[needs])
-        except EarwitnessError as error:
-            return Score.error(str(error))
-        except Exception as error:
-            return Score.error(f"the scorer raised {type(error).__name__}: {error}")
-        if not isinstance(answer, Score):
-            return Score.error(f"the scorer returned {answer!r:.60}, not a Score")
-        return answer
+        return safely(scorer, self._views[needs])
+
+
+def safely(scorer: Scorer, call: Call) -> Score:
+    try:
+        answer = scorer(call)
+    except EarwitnessError as error:
+        return Score.error(str(error))
+    except Exception as error:
+        return Score.error(f"the scorer raised {type(error).__name__}: {error}")
+    if not isinstance(answer, Score):
+        return Score.error(f"the scorer returned {answer!r:.60}, not a Score")
+    return answer
 
 
 def _round(

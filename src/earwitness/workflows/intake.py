@@ -161,8 +161,16 @@ class Intake:
         result, batch = self.result, self._batch
         if batch:
             store = self.project.store
+            renamed = store.removal.renamed()
+            known = [
+                renamed.get(store.keys.hashed(a.source, a.source_id)) if renamed else None
+                for a in batch
+            ]
             with store.database.writing() as connection:
-                admitted = admit_all(connection, batch)
+                admitted = admit_all(
+                    connection, [a for a, id_ in zip(batch, known, strict=True) if not id_]
+                )
+                admitted += [(id_, "duplicate") for id_ in known if id_]
                 store.pulls.settle(
                     connection,
                     ((a.source, a.source_id) for a in batch if a.source_id in self._settled),

@@ -50,6 +50,19 @@ class _Judge:
         return (input_tokens * prices[0] + output_tokens * prices[1]) / 1e6
 
 
+class _Unstored:
+    """Replies about replayed turns, which are no stored calls. They last for one batch."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, str] = {}
+
+    def get(self, key: str, _: list[str]) -> str | None:
+        return self._kept.get(key)
+
+    def put(self, key: str, _: list[str], body: str) -> None:
+        self._kept[key] = body
+
+
 class Judges:
     def __init__(self, settings: JudgeSettings, store: Callable[[], Store]) -> None:
         self.settings, self._store = settings, store
@@ -58,13 +71,13 @@ class Judges:
             for m in settings.models
         ]
         self._lock = threading.Condition()
-        self._reserved = (0, 0.0)
+        self._reserved, self._unstored = (0, 0.0), _Unstored()
         self.spent = Spent()
         self.afresh = False
         """Whether to ask even what has been answered before."""
 
     def begin_batch(self) -> None:
-        self.spent = Spent()
+        self.spent, self._unstored = Spent(), _Unstored()
         for judge in self.all:
             judge.connection.key  # noqa: B018  (a missing key should stop us before the slow part)
             judge.connection.down, judge.tried, judge.failures = None, False, 0
@@ -76,12 +89,14 @@ class Judges:
     def answer(self, judge: _Judge, calls: list[Call], prompt: Prompt) -> Any:
         sent = chat.messages(prompt, self._track(calls[0]) if prompt.hears else None)
         key = digest(judge.connection.name, judge.settings.temperature, prompt.schema, sent)
-        replies, ids = self._store().replies, [call.id for call in calls]
+        ids = [call.id for call in calls if call.id]
+        replies = self._store().replies if ids else self._unstored
         if not self.afresh and (kept := replies.get(key, ids)) is not None:
             with self._lock:
                 self.spent.cached += 1
             return chat.parse(kept)
-        self._store().copies.add(ids, f"the judge {judge.connection.name}")
+        if ids:
+            self._store().copies.add(ids, f"the judge {judge.connection.name}")
         # The first request goes alone, so that a retired model or a bad key costs just the one.
         with judge.trial:
             text, judge.tried = None if judge.tried else self._checked(judge, prompt, sent), True

@@ -17,8 +17,9 @@ from earwitness.core.arrival import Arrival
 from earwitness.core.errors import EarwitnessError, InputError, ProviderError
 from earwitness.core.listening import Side
 from earwitness.core.selection import Selection
-from earwitness.importers.apis import APIS, Api, Listed, Page, key_from
+from earwitness.importers.apis import APIS, Api, Listed, Page
 from earwitness.importers.document import problem
+from earwitness.net.keys import key_from
 from earwitness.net.retry import PassingError
 from earwitness.net.web import RefusedError, Web
 from earwitness.workflows.erase import erase_expired

@@ -113,6 +113,9 @@ def _replace(project: Project, redactor: Redactor, stored: StoredCall) -> bool:
             store.blobs.put(path, file := describe(path))
         call = call.model_copy(update={"recording": Recording(files=(file,), layout=layout)})
     store.removal.replace(
-        stored, call, [json.dumps(each, ensure_ascii=False) for each in redaction.originals()]
+        stored,
+        call,
+        [json.dumps(each, ensure_ascii=False) for each in redaction.originals()],
+        store.keys.hashed(call.source, stored.call.source_id),
     )
     return True

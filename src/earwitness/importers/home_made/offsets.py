@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -27,18 +27,30 @@ class Times(NamedTuple):
 
 
 def offsets(
-    texts: Sequence[str], unit: str | None, words: int, started_at: datetime | None, delimiter: str
+    texts: Sequence[str],
+    unit: str | None,
+    words: int,
+    started_at: datetime | None,
+    delimiter: str,
+    dayfirst: bool | None,
 ) -> Times:
     """`words` is how many were said from the first time to the last. Raises `ValueError`."""
     given = [text for text in texts if not cells.is_blank(text)]
     if not given:
         return Times([None] * len(texts), None)
-    absolute = False
+    absolute, began = False, None
     if all(map(_CLOCK.fullmatch, given)):
-        seconds = _on_a_clock(given, words, started_at)
+        seconds, began_s = _on_a_clock(given, words, started_at)
+        if started_at and began_s is not None:
+            midnight = started_at.replace(hour=0, minute=0, second=0, microsecond=0)
+            if started_at == midnight:  # its heading has only the date
+                began = midnight + timedelta(seconds=began_s)
     elif _DATED.search(given[0]):
         seconds, absolute = (
-            [moment(text, _order(text, started_at)).timestamp() for text in given],
+            [
+                moment(text, _order(text, started_at) if dayfirst is None else dayfirst).timestamp()
+                for text in given
+            ],
             True,
         )
     else:
@@ -59,7 +71,7 @@ def offsets(
     found = iter(round((each - zero) * 1000) for each in seconds)
     return Times(
         [None if cells.is_blank(text) else next(found) for text in texts],
-        datetime.fromtimestamp(zero, UTC) if absolute else None,
+        datetime.fromtimestamp(zero, UTC) if absolute else began,
     )
 
 
@@ -67,7 +79,10 @@ def _order(text: str, started_at: datetime | None) -> bool | None:
     return text.lstrip("0").startswith(str(started_at.day)) if started_at else None
 
 
-def _on_a_clock(given: list[str], words: int, started_at: datetime | None) -> list[float]:
+def _on_a_clock(
+    given: list[str], words: int, started_at: datetime | None
+) -> tuple[list[float], float | None]:
+    """From the start of the call, and when in the day that was, if they are times of day."""
     parts = [found.groups() for text in given if (found := _CLOCK.fullmatch(text))]
     seconds = [
         (int(h or 0) % 12 + 12 * (half.lower() == "pm") if half else int(h or 0)) * 3600.0
@@ -82,15 +97,15 @@ def _on_a_clock(given: list[str], words: int, started_at: datetime | None) -> li
             f"{given[-1]!r} has no seconds, as when a spreadsheet takes 0:04 for four minutes; "
             "write the times in seconds"
         )
-    if min(seconds) > _LATEST_GREETING_S or (
-        parts[0][0] and seconds[0] > _LATEST_GREETING_S
-    ):  # the time of day
-        zero = seconds[0] if max(seconds) - min(seconds) > 43_200 else min(seconds)
-        if started_at:
-            began = started_at.hour * 3600 + started_at.minute * 60 + started_at.second
-            zero = began if 0 <= zero - began < _LATEST_GREETING_S else zero
-        return [(each - zero) % 86_400 for each in seconds]
-    return seconds
+    first = seconds[0] if max(seconds) - min(seconds) > 43_200 else min(seconds)
+    stated = (
+        started_at.hour * 3600 + started_at.minute * 60 + started_at.second if started_at else 0
+    )
+    follows = bool(parts[0][0] and stated) and 0 <= first - stated < _LATEST_GREETING_S
+    if follows or first > _LATEST_GREETING_S:
+        zero = stated if follows else first
+        return [(each - zero) % 86_400 for each in seconds], zero
+    return seconds, None
 
 
 def _numbers(given: list[str], unit: str | None, delimiter: str) -> tuple[list[float], str | None]:

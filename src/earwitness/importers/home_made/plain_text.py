@@ -27,9 +27,13 @@ _LINES = [
 _BARE = re.compile(rf"{_STAMP} +(?P<label>[A-Z]+) +(?P<text>[^\s(:|\d\u2013\u2014-].*)")
 _STAMPED = re.compile(rf"[\[(]? *(?:{_TIME}) *[\])]")
 _EVENT = re.compile(r"[-=*]{2,}.*[-=*]{2}|[\[(<].*[\])>]")
+_TITLE = re.compile(
+    r"[-=*#\s]*(?:call|conversation|session) #?([\w-]*\d[\w-]*)[-=*#:\s]*", re.IGNORECASE
+)
+_INLINE = re.compile(r"(?<=\s)(\w+): ")
 _RULE = re.compile(r"[-=_*~#]{3,}")
 _NOTES = re.compile(
-    r"(total )?(duration|length|summary|notes?|status|outcome|cost|result|scenario|end time)",
+    r"(total )?(duration|length|summary|notes?|status|outcome|cost|result|scenario|end time|ended)",
     re.IGNORECASE,
 )
 
@@ -41,6 +45,11 @@ class Line(NamedTuple):
     text: str = ""
     start: str | None = None
     end: str | None = None
+
+    @property
+    def is_note(self) -> bool:
+        """Whether it is `Name: value`, with no time and no indent."""
+        return bool(self.label) and not self.start and not self.whole[0].isspace()
 
 
 Written = tuple[dict[str, Any], list[tuple[str, dict[str, Any]]]]
@@ -57,30 +66,55 @@ def _line(number: int, whole: str, roles: Roles) -> Line:
 
 
 def read_text(text: str, roles: Roles) -> list[Written]:
-    """Its calls, and none if it is no transcript. A second id begins a second call."""
+    """Its calls, and none if it is no transcript. Raises `ValueError`."""
+    text = unstyled(text).rstrip()
+    if "\n" not in text:  # all its turns may be on one line
+        text = _INLINE.sub(
+            lambda m: "\n" * (roles.could_be(m[1]) and m[1][0].isupper()) + m[0], text
+        )
     lines = [
         _line(n, each.rstrip(), roles)
-        for n, each in enumerate(unstyled(text).splitlines(), 1)
+        for n, each in enumerate(text.splitlines(), 1)
         if each.strip()
     ]
-    timed = sum(bool(each.start and each.text) for each in lines) > sum(
+    timed = sum(bool(each.start) for each in lines) > sum(
         not each.start and roles.get(each.label) is not None for each in lines
     )
     if not _is_transcript(lines, roles, timed=timed):
         return []
-    calls: list[Written] = [({}, [])]
-    heading_ends = _end_of_heading(lines, roles)
+    blocks: list[list[Line]] = [[]]
+    has_turns = False
     for line in lines:
-        heading, turns = calls[-1]
-        is_note = bool(line.label) and not line.start and not line.whole[0].isspace()
-        meanings = call_keys([line.label]) if is_note else {}
-        if _RULE.fullmatch(line.whole.strip()):
-            continue
-        if "id" in meanings and turns and "id" in call_keys(heading):
-            calls.append(({line.label: line.text.strip()}, []))
-        elif line.number > heading_ends and (
-            line.start or (not timed and roles.could_be(line.label))
-        ):
+        # A number that the agent reads out, such as `ID: 7`, begins no call.
+        names_call = (
+            line.is_note and "id" in call_keys([line.label]) and line.label.casefold() != "id"
+        )
+        if has_turns and (names_call or _TITLE.fullmatch(line.whole)):
+            blocks.append([])
+            has_turns = False
+        blocks[-1].append(line)
+        has_turns |= bool(line.start) or roles.could_be(line.label)
+    return [found for block in blocks if (found := _call(block, roles, timed=timed))[1]]
+
+
+def _call(lines: list[Line], roles: Roles, *, timed: bool) -> Written:
+    def is_turn(line: Line) -> bool:
+        is_named = not timed and labels[line.label] > 1 and not any(map(roles.could_be, labels))
+        return bool(line.start) or roles.could_be(line.label) or (is_named and line.is_note)
+
+    labels = Counter(each.label for each in lines if each.label)
+    heading_ends = _end_of_heading(lines, roles)
+    spoken = [at for at, each in enumerate(lines) if each.number > heading_ends and is_turn(each)]
+    first = next((at for at in spoken if lines[at].start or not timed), len(lines))
+    heading: dict[str, Any] = {
+        each.label: each.text.strip() for each in lines[:first] if each.is_note
+    }
+    turns: list[tuple[str, dict[str, Any]]] = []
+    latest: dict[str, Line] = {}
+    for at, line in enumerate(lines[first:], first):
+        bare = line.whole.strip()
+        if is_turn(line):
+            _refuse_restart(line, latest.setdefault(line.label, line), turns)
             turn = {
                 "speaker": line.label,
                 "text": line.text.strip(),
@@ -88,37 +122,40 @@ def read_text(text: str, roles: Roles) -> list[Written]:
                 "end": line.end,
             }
             turns.append((f"line {line.number}", turn))
-        elif is_note and (line.number < heading_ends or (turns and roles.could_be(line.label))):
-            if turns:
-                turns.append((f"line {line.number}", {"speaker": line.label, "text": line.text}))
-            else:
-                heading[line.label] = line.text.strip()
-        elif is_note and (meanings or _NOTES.fullmatch(line.label) or not turns):
-            if (
-                not turns
-                and not timed
-                and sum(each.label == line.label for each in lines) > len(calls)
-                and not meanings
-            ):
-                turns.append((f"line {line.number}", {"speaker": line.label, "text": line.text}))
-            else:
-                heading.setdefault(line.label, line.text.strip())
+        elif line.is_note and at > spoken[-1] and _NOTES.fullmatch(line.label):
+            heading.setdefault(line.label, line.text.strip())
         elif stamp := _STAMPED.match(line.whole):
             if not _EVENT.fullmatch(line.whole[stamp.end() :].strip()):
                 raise ValueError(f"line {line.number}: it has a time and no speaker's label")
-        elif turns and is_note and not timed and _is_name(line):
+        elif line.is_note and not timed and _is_name(line):
             raise ValueError(
                 f"line {line.number}: cannot tell who {line.label!r} is; add --role "
                 f"'{line.label}=agent' or =caller, or indent the line if it goes on from the last"
             )
-        elif turns and not _EVENT.fullmatch(line.whole.strip()):
-            turns[-1][1]["text"] = f"{turns[-1][1]['text']} {line.whole.strip()}".strip()
-    return [each for each in calls if each[1]]
+        elif not (_EVENT.fullmatch(bare) or _RULE.fullmatch(bare)):
+            turns[-1][1]["text"] = f"{turns[-1][1]['text']} {bare}".strip()
+    return heading, turns
+
+
+def _refuse_restart(line: Line, own_first: Line, turns: list[tuple[str, dict[str, Any]]]) -> None:
+    def order(start: str | None) -> list[int]:
+        return [int(each[:18]) for each in re.findall(r"[0-9]+", (start or "").partition(".")[0])]
+
+    if line.start and own_first.start and order(line.start) <= order(own_first.start):
+        before = next(
+            (turn["start"] for _, turn in reversed(turns) if turn["speaker"] == line.label), None
+        )
+        past_midnight = len(order(before)) > 2 and order(before)[0] in {12, 23}
+        if order(before) > order(line.start) and not past_midnight:
+            raise ValueError(
+                f"line {line.number}: the times begin again; put `Call: ID` above each call"
+            )
 
 
 def _is_name(line: Line) -> bool:
     return (
-        line.whole.lstrip("*_[").startswith(line.label)
+        not (call_keys([line.label]) or _NOTES.fullmatch(line.label))
+        and line.whole.lstrip("*_[").startswith(line.label)
         and not line.whole.startswith("* ")
         and bool(line.text.strip())
         and all(w[0].isupper() for w in line.label.split())
@@ -147,12 +184,18 @@ def _is_transcript(lines: list[Line], roles: Roles, *, timed: bool) -> bool:
 
 
 def _end_of_heading(lines: list[Line], roles: Roles) -> int:
-    """Above a rule, `Agent: Jenny` names the agent and is no turn."""
+    """Above a rule or a gap, `Agent: Jenny` names the agent and is no turn."""
     for at, line in enumerate(lines[:40]):
-        above = [each.label for each in lines[:at] if each.label]
-        if line.start or len(set(above)) < len(above):
+        above = [each for each in lines[:at] if each.label]
+        if len({each.label for each in above}) < len(above) or any(each.start for each in above):
             break
-        more = any(roles.could_be(each.label) for each in lines[at:])
-        if _RULE.fullmatch(line.whole.strip()) and more and not all(map(roles.could_be, above)):
-            return line.number
+        parties = [each for each in above if roles.could_be(each.label)]
+        if len(parties) == len(above) or not any(roles.could_be(each.label) for each in lines[at:]):
+            continue
+        brief = all(len(each.text.split()) <= 4 and each.text[-1:] not in ".?!" for each in parties)
+        closed = above[-1] not in parties or any(map(str.isdigit, above[-1].text))
+        if _RULE.fullmatch(line.whole.strip()) or (
+            line.number > lines[at - 1].number + 1 and brief and closed
+        ):
+            return line.number - 1
     return 0

@@ -1,5 +1,6 @@
 """Rows of turns, from a table or from JSON, grouped into calls."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, islice, pairwise
@@ -17,6 +18,10 @@ Row = tuple[str, dict[str, Any]]
 """Its place, and its cells by their columns' names."""
 
 _SAMPLE = 200
+_LIKE_AN_ID = re.compile(r"id$|ticket|room|case|ref|number|name|phone|batch|run", re.IGNORECASE)
+_OF_A_TURN = re.compile(
+    r"turn|message|tool|function|response|node|agent|speaker|participant|^name$", re.IGNORECASE
+)
 
 
 def fit(header: Sequence[object]) -> float:
@@ -51,8 +56,9 @@ class Dates:
         self._seen: set[bool | None] = set()
 
     def watch(self, row: dict[str, Any]) -> None:
-        if key := call_keys(row).get("started_at"):
-            self._seen.add(day_first(as_text(row[key])))
+        for key in filter(None, (call_keys(row).get("started_at"), turn_keys(row).get("start"))):
+            if isinstance(row[key], str) and len(row[key]) > 5:
+                self._seen.add(day_first(row[key]))
 
     @property
     def day_first(self) -> bool | None:
@@ -114,6 +120,14 @@ def _heading(turns: list[Row], id_key: str | None) -> dict[str, Any]:
 def _refuse_several(source: str, turns: list[Row]) -> None:
     """With no column that names the call, turn numbers or times that begin again show several."""
     keys = turn_keys(turns[0][1])
+    for name in turns[0][1].keys() - keys.values():
+        if _LIKE_AN_ID.search(name) and not _OF_A_TURN.search(name) and name.casefold() != "id":
+            changes = [b[0] for a, b in pairwise(turns) if a[1].get(name) != b[1].get(name)]
+            if 0 < len(changes) < len(turns) / 2:
+                raise InputError(
+                    f"{source}, {changes[0]}: {name} changes; if it names the call, call it "
+                    "call_id, and otherwise add that column"
+                )
     for meaning in ("turn", "start"):
         key = keys.get(meaning, "")
         own = [

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from earwitness.importers.dialogue import arguments_of
 from earwitness.importers.home_made.moments import moment
 from earwitness.importers.home_made.offsets import offsets
+from earwitness.importers.platforms.payload import scrubbed
 from earwitness.importers.roles import Roles
 from earwitness.tables import cells
 from earwitness.text.entities import key_words
@@ -36,6 +37,7 @@ _OF_A_TURN = {
     ],
     "end": [f"(end|stop)(_time|_offset)?{_UNIT}"],
     "turn": ["(turn|seq|sequence|index|order)(_(no|number|index|id))?"],
+    "final": ["(is_)?final"],
     "node": ["(flow_)?node(_name)?"],
     "tool": ["(tool|function)(_name)?"],
     "arguments": ["(tool_)?(arguments|args)"],
@@ -43,7 +45,8 @@ _OF_A_TURN = {
 }
 _OF_A_CALL = {
     "id": [
-        "(call|conversation|conv|session|contact|dialog|dialogue|chat|interaction|visit)_(id|sid|uuid|no|ref)",
+        "call_(id|sid|uuid|no|ref)",
+        "(conversation|conv|session|contact|dialog|dialogue|chat|interaction|visit)_(id|sid|uuid|no|ref)",
         "call|call_number|conversation|session|dialog|dialogue",
         "id",
     ],
@@ -82,7 +85,11 @@ _WHOLE = {
     "source",
     "expected_actions",
 }
-_ANNOTATION = re.compile(r"^[\[(<][^\])>]*[\])>]$|\s*\[[\w ]{1,30}[:=] ?[^\]]{0,40}\]")
+_ANNOTATION = re.compile(
+    r"^[\[(<](?!redacted|pii)[^\])>\d]*[\])>]$"
+    r"|\s*\[(conf(idence)?|score|latency|sentiment|lang(uage)?)[:=] ?[^\]]{0,40}\]",
+    re.IGNORECASE,
+)
 _STYLING = re.compile(r"\x1b\[[\d;]*m|\0")
 _IS_TIME = re.compile(r"[\d\s:/.TZ+-]+")
 
@@ -192,7 +199,9 @@ def heading_of(given: Mapping[str, Any], spelling: Spelling) -> dict[str, Any]:
             call[key] = call[key] | each if mergeable else each
         elif each:
             call.setdefault("fields", {})[key] = each
-    return call
+    return call | {
+        key: scrubbed(call[key]) for key in ("fields", "variables", "tools") if key in call
+    }
 
 
 def call_of(
@@ -219,9 +228,14 @@ def call_of(
     rows = [row for row in rows if _read(row, roles)]
     words = sum(len(row["text"].split()) for row in (rows if "end" in keys else rows[:-1] or rows))
     texts = [as_text(row.get(edge)) for edge in ("start", "end") for row in rows]
-    unit = _UNITS.get((key_words(keys.get("start", "")) or [""])[-1])
+    units = {_UNITS.get(key_words(keys[edge])[-1]) for edge in ("start", "end") if edge in keys} - {
+        None
+    }
+    if len(units) > 1:
+        raise ValueError(f"{keys['start']} and {keys['end']} are in two units; use one")
+    unit = next(iter(units), None)
     stated = datetime.fromisoformat(call["started_at"]) if "started_at" in call else None
-    times = offsets(texts, unit, words, stated, spelling.delimiter or "")
+    times = offsets(texts, unit, words, stated, spelling.delimiter or "", spelling.day_first)
     if times.started_at:
         call["started_at"] = times.started_at.isoformat()
     utterances: list[dict[str, Any]] = []
@@ -245,6 +259,8 @@ def call_of(
 def _read(row: dict[str, Any], roles: Roles) -> bool:
     """Tidies its speaker and its text. False if it is no turn, such as `[silence]`."""
     text, label = row.get("text"), as_text(row.get("speaker"))
+    if "final" in row and cells.outcome(as_text(row["final"])) == "0":
+        return False  # a recogniser's guess so far
     if isinstance(text, dict | list):
         raise ValueError(f"{row['place']}: what was said must be text")
     row["text"] = _ANNOTATION.sub("", unstyled(as_text(text))).strip()

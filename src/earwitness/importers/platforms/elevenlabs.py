@@ -68,6 +68,7 @@ def read(value: dict[str, Any]) -> Arrival:
         "prompt": text(given, "conversation_config_override.agent.prompt.prompt"),
         "tools_logged": True,
         "variables": dig(given, "dynamic_variables", dict),
+        "collected": _collected(data, dig(given, "dynamic_variables", dict) or {}),
         "ended_by": ending(reason, _ENDINGS),
         "ended_reason": reason,
         "fields": {
@@ -81,6 +82,23 @@ def read(value: dict[str, Any]) -> Arrival:
     return arrival(
         SOURCE, id_, value, dialogue, stated, read_as="ElevenLabs", caller=caller, ongoing=ongoing
     )
+
+
+def _collected(data: dict[str, Any], variables: dict[str, Any]) -> list[str]:
+    """The record has each variable as it was at the end."""
+    updated = {
+        text(update, "variable_name")
+        for line in entries(data, "transcript")
+        for result in entries(line, "tool_results")
+        for update in entries(result, "dynamic_variable_updates")
+    }
+    running = (
+        "system__time",
+        "system__call_duration",
+        "system__conversation_history",
+        "system__agent_turns",
+    )
+    return [name for name in variables if name in updated or name.startswith(running)]
 
 
 def _dialogue(lines: list[dict[str, Any]]) -> Dialogue:

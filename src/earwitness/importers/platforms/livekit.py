@@ -51,8 +51,6 @@ def read(value: dict[str, Any]) -> Arrival:
         text(each, "reason") for each in entries(value, "events") if each.get("type") == "close"
     ]
     reason = next(iter(closes), None) or text(value, "close_reason")
-    prompts = [text_of(each) for each in items if role_of(each) in {"system", "developer"}]
-    prompts += [words_in(each, "instructions") for each in items]
     agents = [text(each, "new_agent_id") for each in items if each.get("type") == "agent_handoff"]
     added = [
         tool
@@ -63,7 +61,6 @@ def read(value: dict[str, Any]) -> Arrival:
     stated = {
         "agent": next(iter(agents), None),
         "started_at": moment(zero),
-        "prompt": next(filter(None, prompts), None),
         "tools": [{"name": name} for name in dict.fromkeys(added)],
         "tools_logged": True,
         "ended_by": ending(reason, ENDINGS),
@@ -104,6 +101,10 @@ def _dialogue(items: list[dict[str, Any]], zero: float) -> Dialogue:
                     model=ms(number(each, "metrics.llm_node_ttft")),
                     voice=ms(number(each, "metrics.tts_node_ttfb")),
                 )
+        elif role_of(each) in {"system", "developer"}:
+            dialogue.instruct(text_of(each))
+        elif kind == "agent_config_update":
+            dialogue.instruct(words_in(each, "instructions"))
         elif kind == "function_call":
             arguments = arguments_of(each.get("arguments"))
             dialogue.use_tool(

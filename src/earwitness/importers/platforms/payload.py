@@ -127,15 +127,19 @@ def scalars(value: object) -> dict[str, Any]:
     return {key: item for key, item in given.items() if isinstance(item, str | int | float)}
 
 
-def _scrubbed(value: Any) -> Any:
+def scrubbed(value: Any) -> Any:
     if type(value) is dict:
         return {
-            key: "[secret]" if item and _SECRET_KEY.search(key) else _scrubbed(item)
+            key: "[secret]"
+            if item and _SECRET_KEY.search(key.replace("-", "_").replace(" ", "_"))
+            else scrubbed(item)
             for key, item in value.items()
         }
     if type(value) is list:
-        return [_scrubbed(item) for item in value]
-    signed = type(value) is str and value.startswith("http") and _SIGNED.fullmatch(value)
+        return [scrubbed(item) for item in value]
+    if type(value) is not str or not value.startswith(("http", "ws")):
+        return value
+    signed = _SIGNED.fullmatch(value := re.sub(r"^(\w+://)[^/\s]*@", r"\1", value))
     return signed[1] if signed else value
 
 
@@ -143,7 +147,7 @@ def original(value: object) -> str:
     written = to_json(value).decode()
     folded = written.lower()
     return (
-        to_json(_scrubbed(value)).decode()
+        to_json(scrubbed(value)).decode()
         if any(each in folded for each in _MAY_HOLD_ONE)
         else written
     )
@@ -163,11 +167,11 @@ def arrival(
     stated["fields"] = {k: v for k, v in stated.get("fields", {}).items() if v is not None}
     stated["tools_logged"] = stated.get("tools_logged") and bool(dialogue.turn)
     stated = {
-        name: _scrubbed(each) if name in {"variables", "tools", "fields"} else each
+        name: scrubbed(each) if name in {"variables", "tools", "fields"} else each
         for name, each in stated.items()
         if each or (each == 0 and each is not False)
     }
-    record = Record(**stated, **dialogue.record_fields(source))
+    record = Record(**stated | dialogue.record_fields(source))
     return Arrival(
         "",
         source,

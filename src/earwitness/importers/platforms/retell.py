@@ -70,6 +70,7 @@ def read(value: dict[str, Any]) -> Arrival:
         "tools_logged": kept != "transcript_object",
         "variables": (dig(call, "retell_llm_dynamic_variables", dict) or {})
         | (dig(call, "collected_dynamic_variables", dict) or {}),
+        "collected": list(dig(call, "collected_dynamic_variables", dict) or ()),
         "ended_by": ending(reason, _ENDINGS),
         "ended_reason": reason,
         "fields": scalars(call.get("metadata"))

@@ -27,6 +27,7 @@ SOURCE = "vapi"
 
 _SPEAKERS: dict[str, Speaker] = {"user": "caller", "bot": "agent", "assistant": "agent"}
 _DIRECTIONS = {"inboundPhoneCall": "inbound", "outboundPhoneCall": "outbound"}
+_GIVEN_ALWAYS = {"customer", "phoneNumber"}
 _TYPES = {*_DIRECTIONS, "webCall", "vapi.websocketCall"}
 # A pipeline that breaks is the agent's failure, and no lost connection.
 _ENDINGS: dict[EndedBy, str] = {
@@ -63,7 +64,8 @@ def read(value: dict[str, Any]) -> Arrival | None:
     assistant = dig(told, "assistant", dict) or dig(call, "assistant", dict)
     activated = next(iter(entries(told, "artifact.assistantActivations")), None)
     agent_id = text(call, "assistantId", "squadId", "workflowId")
-    prompts = [words_in(each, "message") for each in messages if role_of(each) == "system"]
+    given = dig(call, "assistantOverrides.variableValues", dict) or {}
+    at_end = dig(told, "artifact.variableValues", dict) or {}
     reason = text(told, "endedReason")
     stated = {
         "agent": text(assistant, "name") or text(activated, "assistantName") or agent_id,
@@ -76,11 +78,10 @@ def read(value: dict[str, Any]) -> Arrival | None:
         if started and ended
         else None,
         "cost_usd": number(told, "cost") if reason else None,
-        "prompt": "\n\n".join(filter(None, prompts)),
         "tools": dig(assistant, "model.tools", list),
         "tools_logged": True,
-        "variables": (dig(call, "assistantOverrides.variableValues", dict) or {})
-        | (dig(told, "artifact.variableValues", dict) or {}),
+        "variables": given | at_end,
+        "collected": [k for k, v in at_end.items() if given.get(k) != v and k not in _GIVEN_ALWAYS],
         "ended_by": ending(reason, _ENDINGS) if started else None,
         "ended_reason": reason,
         "fields": scalars(call.get("metadata"))
@@ -138,6 +139,8 @@ def _dialogue(told: dict[str, Any], messages: list[dict[str, Any]], zero_ms: flo
         if (role in _SPEAKERS or "endTime" in each) and (said := words_in(each, "message")):
             end_ms = ms(number(each, "endTime") or None, 1, zero_ms)
             dialogue.say(_SPEAKERS.get(role, "unknown"), said, **span(at_ms, end_ms), **node)
+        elif role == "system":
+            dialogue.instruct(words_in(each, "message"))
         elif role == "tool_calls":
             for id_, name, arguments in requests_in({"tool_calls": each.get("toolCalls")}):
                 dialogue.use_tool(id_, name=name, arguments=arguments, start_ms=at_ms, **node)

@@ -1,0 +1,97 @@
+"""Cases and plans, as files in the user's repository."""
+
+import json
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from earwitness.config.settings import FILE_NAME
+from earwitness.config.yaml_files import dumped, load_mapping
+from earwitness.core.case import Case
+from earwitness.core.digest import file_sha256
+from earwitness.core.errors import InputError
+from earwitness.core.frozen import Frozen, explain
+from earwitness.core.plan import Plan
+
+Model = TypeVar("Model", bound=Frozen)
+
+SUFFIXES = (".yaml", ".yml")
+CASE_SCHEMA, PLAN_SCHEMA = "case.schema.json", "plan.schema.json"
+MAX_CASE_BYTES = 16 * 2**20
+
+
+def _checked(model: type[Model], path: Path, given: dict[str, object]) -> Model:
+    try:
+        return model.model_validate(
+            {key.lower(): value for key, value in given.items() if value is not None}
+        )
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from None
+
+
+def load_plan(path: Path) -> Plan:
+    return _checked(Plan, path, load_mapping(path, typed=True))
+
+
+def load_suite(paths: Sequence[Path], only: Sequence[str] = ()) -> dict[Path, Case]:
+    """A case's id is its path in its folder. One bad file stops all, since a suite is one test."""
+    found: dict[Path, Case] = {}
+    for root in paths:
+        if not root.exists():
+            raise InputError(f"{root}: no such folder; `earwitness freeze` makes a suite")
+        files = (
+            [each for each in sorted(root.rglob("[!.]*")) if each.suffix.lower() in SUFFIXES]
+            if root.is_dir()
+            else [root]
+        )
+        for path in files:
+            id_ = path.stem if path == root else path.relative_to(root).with_suffix("").as_posix()
+            if path.name != FILE_NAME and (
+                not only or any(fnmatchcase(id_, each) for each in only)
+            ):
+                given = load_mapping(path, typed=True, most_bytes=MAX_CASE_BYTES)
+                if "arms" not in given:  # a plan may lie beside its cases
+                    found[path] = _with_clip(path, _checked(Case, path, {"id": id_} | given))
+    if not found:
+        raise InputError(f"{paths[0]}: it has no case{' that matches ' + only[0] if only else ''}")
+    ids: dict[str, Path] = {}
+    for path, case in found.items():
+        if ids.setdefault(case.id, path) != path:
+            raise InputError(f"{path} and {ids[case.id]} are both called {case.id}; rename one")
+    return found
+
+
+def _with_clip(path: Path, case: Case) -> Case:
+    if case.clip is None:
+        return case
+    clip = path.parent / case.clip
+    if not clip.resolve().is_relative_to(path.parent.resolve()) or not clip.is_file():
+        raise InputError(f"{path}: its clip {case.clip} must be a file in or below its folder")
+    return case.model_copy(update={"clip_sha256": file_sha256(clip)})
+
+
+def file_stem(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", name)[-120:].strip(".-") or "case"
+
+
+def free_path(folder: Path, name: str, text: str) -> Path:
+    """Where this case is, or else a name that no other has."""
+    stem, number = file_stem(name), 1
+    while (
+        path := folder / f"{stem}{f'-{number}' * (number > 1)}.yaml"
+    ).exists() and path.read_bytes() != text.encode():
+        number += 1
+    return path
+
+
+def case_text(case: Case) -> str:
+    given = case.model_dump(mode="json", exclude_defaults=True, exclude={"id"})
+    return f"# yaml-language-server: $schema={CASE_SCHEMA}\n{dumped(given)}"
+
+
+def write_schema(folder: Path, name: str, model: type[Frozen]) -> None:
+    (folder / name).write_text(json.dumps(model.model_json_schema(), indent=1) + "\n")

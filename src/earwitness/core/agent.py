@@ -1,0 +1,132 @@
+"""The system under test: how to reach it, what it is shown, and what it did."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, Protocol, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from earwitness.core.case import Step, Typed
+from earwitness.core.errors import EarwitnessError
+from earwitness.core.frozen import Frozen, Names
+
+
+class RecogniserSettings(Typed):
+    service: Literal["whisper", "openai", "deepgram"] = "whisper"
+    model: str | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+    key_terms: Names = Field(default=(), max_length=1000)
+    key_terms_as: Literal["prompt", "keywords"] = Field(default="prompt", description="For openai")
+
+
+class AgentSettings(Typed):
+    base_url: str | None = Field(default=None, description="An OpenAI-compatible endpoint")
+    model: str | None = None
+    api_key_env: str | None = Field(default=None, description="The variable that holds its key")
+    prompt: str | None = Field(default=None, description="A file. By default, each case's own")
+    tools: str | None = Field(default=None, description="A JSON file. By default, each case's own")
+    options: dict[str, Any] = Field(default_factory=dict, description="Such as temperature")
+    use: str | None = Field(default=None, description="A Python function, as module:function")
+    url: str | None = Field(default=None, description="An HTTP endpoint of your own")
+    livekit: str | None = Field(default=None, description="An Agent, as module:object")
+    pipecat: str | None = Field(default=None, description="An LLMContext, as module:object")
+    vapi: str | None = Field(default=None, description="An assistant's id, or its JSON file")
+    elevenlabs: str | None = Field(default=None, description="An agent's id, or its JSON file")
+    retell: str | None = Field(default=None, description="A hosted agent's id")
+    version: str | None = Field(default=None, description="Retell's, or your own label")
+    platform_url: str | None = Field(default=None, description="Another address of its platform")
+    recogniser: RecogniserSettings | None = None
+    timeout_s: PositiveFloat = 120
+    input_price: NonNegativeFloat | None = Field(default=None, description="Of a million tokens")
+    output_price: NonNegativeFloat | None = Field(default=None, description="Of a million tokens")
+
+    @property
+    def kind(self) -> str | None:
+        return next(
+            (name for name in _KINDS if getattr(self, name)), "chat" if self.base_url else None
+        )
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if len(kinds := [name for name in _KINDS if getattr(self, name)]) > 1:
+            raise ValueError(f"give {kinds[0]} or {kinds[1]}, and not both")
+        if not (self.kind or self.recogniser):
+            raise ValueError(f"an agent needs base_url and model, or one of {', '.join(_KINDS)}")
+        if self.kind in {"pipecat", "vapi", "elevenlabs"} and not self.base_url:
+            raise ValueError(f"{self.kind} gives the prompt and tools; add the model's base_url")
+        if self.kind in {"chat", "pipecat", "livekit"} and self.base_url and not self.model:
+            raise ValueError("base_url needs a model")
+        if self.kind in {"use", "url", "retell"} and (self.base_url or self.model or self.options):
+            raise ValueError(
+                f"{self.kind} has a model of its own; leave out base_url, model and options"
+            )
+        if self.kind == "retell" and (self.prompt or self.tools):
+            raise ValueError("a hosted Retell agent has its own prompt and tools")
+        return self
+
+
+_KINDS = ("use", "url", "livekit", "pipecat", "vapi", "elevenlabs", "retell")
+
+
+@dataclass(frozen=True)
+class Moment:
+    """All that an agent is shown."""
+
+    messages: list[dict[str, Any]]
+    """The conversation so far, as Chat Completions takes it, without the prompt."""
+    prompt: str | None
+    tools: list[Any]
+    variables: dict[str, Any]
+    node: str | None
+    now: datetime | None
+
+
+class Turn(Frozen):
+    """What an agent did at a moment."""
+
+    steps: tuple[Step, ...] = ()
+    hung_up: bool = False
+    failure: str | None = None
+    """How it crashed, if it did."""
+    stopped_at: str | None = None
+    """A tool for which the case has no result, so that what it would say next is unknown."""
+    heard: str | None = None
+    """What its recogniser made of the clip."""
+    model: str | None = None
+    """As its server reports."""
+    tokens: tuple[int, int] | None = None
+    """In and out."""
+
+    @property
+    def said(self) -> str:
+        return " ".join(step.agent for step in self.steps if step.agent)
+
+
+class Results(Protocol):
+    """What tools return in one turn. No tool is ever really run."""
+
+    offered: list[Step]
+
+    def take(self, name: str, arguments: Any) -> Step | None:
+        """None if the turn ends with this call."""
+
+
+class Agent(Protocol):
+    def pinned(self) -> dict[str, Any]:
+        """Its configuration, as it is now. It holds no secret."""
+
+    def respond(self, moment: Moment, results: Results) -> Turn:
+        """Raises `RefusalError` or `SetUpError`. A fault of its own is a turn with a `failure`."""
+
+
+class RefusalError(EarwitnessError):
+    """The agent never got its turn, so asking again favours nobody."""
+
+    def __init__(self, message: str, wait_s: float | None = None) -> None:
+        super().__init__(message)
+        self.wait_s = wait_s
+
+
+class SetUpError(EarwitnessError):
+    """The fault is in the harness, the case or the settings. Asking again will not help."""

@@ -1,0 +1,99 @@
+"""A plan: what to run, and what decides. A replay, an A/A test and a sweep are all plans."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+
+from earwitness.core.agent import AgentSettings
+from earwitness.core.case import Typed
+from earwitness.core.errors import InputError
+from earwitness.core.frozen import Names, explain
+from earwitness.core.metric import Metric, fraction
+
+PASSED = "passed"
+MAX_TRIALS = 1_000_000
+
+
+def _amount(given: Any) -> float:
+    try:
+        return fraction(given, "it")
+    except InputError as error:
+        raise ValueError(str(error).removeprefix("it: ")) from None
+
+
+Amount = Annotated[float, Field(gt=0), BeforeValidator(_amount, json_schema_input_type=float | str)]
+
+
+class Condition(Typed):
+    variables: dict[str, Any] = Field(default_factory=dict, description="In place of a case's own")
+
+
+def _named(given: object) -> object:
+    names = [given] if isinstance(given, str) else given
+    return {name: name for name in map(str, names)} if isinstance(names, list | tuple) else given
+
+
+class Plan(Typed):
+    suite: Names = Field(min_length=1, description="Folders or files of cases")
+    only: Names = Field(default=(), description="Just the cases with these ids. * is any text")
+    arms: Annotated[
+        dict[str, AgentSettings | str],
+        BeforeValidator(_named, json_schema_input_type=dict[str, AgentSettings | str] | list[str]),
+    ] = Field(min_length=1, max_length=26, description="Each an agent, or the name of one")
+    baseline: str | None = Field(default=None, description="The arm that is unchanged")
+    conditions: dict[str, Condition] = Field(default_factory=dict)
+    repeats: int = Field(default=1, ge=1, le=1000)
+    scorers: Names = Field(default=(), description="To run on each trial, besides the metrics")
+    metric: str | None = Field(default=None, description="With none, each case must pass")
+    margin: Amount | None = Field(default=None, description="How much worse is still acceptable")
+    threshold: Amount | None = Field(default=None, description="The least gain that is accepted")
+    gates: Names = ()
+    counters: Names = ()
+    looks: int | None = Field(default=None, ge=2, le=20, description="So that it may stop early")
+    tried: int = Field(default=1, ge=1, description="How many configurations these came from")
+    seed: int = 0
+    concurrency: int = Field(default=4, ge=1, le=256)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_agents_first(cls, given: Any) -> Any:
+        """Left to the union, a mistake in an arm would be reported as its not being text."""
+        arms = given.get("arms") if isinstance(given, dict) else None
+        for name, arm in arms.items() if isinstance(arms, dict) else ():
+            try:
+                if isinstance(arm, dict):
+                    AgentSettings.model_validate(arm)
+            except ValidationError as error:
+                raise ValueError(f"arms.{name}: {explain(error)}") from None
+        return given
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if self.baseline is not None and (self.baseline not in self.arms or len(self.arms) < 2):
+            raise ValueError(
+                f"the baseline must be one of two or more arms: {', '.join(self.arms)}"
+            )
+        given = [
+            name
+            for name in ("margin", "threshold", "gates", "counters", "looks")
+            if getattr(self, name)
+        ]
+        if given and self.metric is None:
+            raise ValueError(f"{given[0]} goes with a metric, such as `metric: {PASSED}`")
+        if (self.margin or self.threshold) and (
+            self.baseline is None or (self.margin and self.threshold)
+        ):
+            raise ValueError("give a margin or a threshold, and a baseline to measure it from")
+        return self
+
+    @property
+    def candidates(self) -> list[str]:
+        return [name for name in self.arms if name != self.baseline]
+
+    @property
+    def metrics(self) -> list[str]:
+        """The names of all that is measured."""
+        used = [*filter(None, [self.metric]), *self.gates, *self.counters]
+        return list(
+            dict.fromkeys([PASSED, *(Metric.parse(each).name for each in used), *self.scorers])
+        )

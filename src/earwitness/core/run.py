@@ -1,0 +1,128 @@
+"""A run: one execution of a plan. It lists every trial first, and then logs every attempt."""
+
+import random
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, Literal, NamedTuple
+
+from earwitness.core.agent import Turn
+from earwitness.core.case import Case
+from earwitness.core.frozen import Frozen
+from earwitness.core.plan import Plan
+from earwitness.core.score import Score
+from earwitness.core.units import Direction, Unit
+
+
+class Trial(NamedTuple):
+    case: int
+    """Its place in the run's cases."""
+    condition: str
+    repeat: int
+    arm: str
+    """Its code."""
+
+
+class Listing(Frozen):
+    """The first entry of a run's log."""
+
+    plan: Plan
+    plan_hash: str
+    is_aa: bool = False
+    codes: dict[str, str]
+    """Each arm's name, by its code."""
+    pinned: dict[str, dict[str, Any]]
+    """Each arm's configuration, by its code."""
+    cases: tuple[str, ...]
+    """Their digests, in the order in which they are run."""
+    trials: tuple[Trial, ...]
+
+
+class Attempt(Frozen):
+    trial: int
+    outcome: Literal["answered", "refused", "excluded"]
+    """A trial ends with its first that is not `refused`."""
+    turn: Turn | None = None
+    problem: str | None = None
+    latency_ms: int | None = None
+
+
+class Scoring(Frozen):
+    """How the scores after it in the log were made."""
+
+    pipeline: str
+    """A digest of the checks, the scorers and the judges."""
+    metrics: dict[str, tuple[Unit, Direction | None]]
+
+
+class Scored(Frozen):
+    trial: int
+    pipeline: str
+    scores: dict[str, Score]
+
+
+class Changed(Frozen):
+    """An arm's configuration was not as pinned when it was read again."""
+
+    arm: str
+    pinned: dict[str, Any]
+
+
+class Spread(Frozen):
+    """What an A/A test measured of one metric."""
+
+    tries: int
+    """In each arm."""
+    safe_threshold: float
+    smallest_change: float
+
+
+class Decided(Frozen):
+    verdict: str
+    noise: dict[str, Spread] = {}
+
+
+Entry = Listing | Attempt | Scoring | Scored | Changed | Decided
+
+
+@dataclass
+class Run:
+    """A run's log, read."""
+
+    id: str
+    started_ms: int
+    listing: Listing
+    cases: list[Case | None]
+    """None where a case has been erased."""
+    attempts: list[Attempt] = field(default_factory=list)
+    scores: dict[int, Scored] = field(default_factory=dict)
+    """The latest, by trial."""
+    scoring: Scoring | None = None
+    changes: list[Changed] = field(default_factory=list)
+    decisions: list[Decided] = field(default_factory=list)
+    is_intact: bool = True
+    """Whether each entry follows from the one before."""
+
+    def add(self, entry: Entry) -> None:
+        if isinstance(entry, Attempt):
+            self.attempts.append(entry)
+        elif isinstance(entry, Scored):
+            self.scores[entry.trial] = entry
+        elif isinstance(entry, Scoring):
+            self.scoring = entry
+        elif isinstance(entry, Changed):
+            self.changes.append(entry)
+        elif isinstance(entry, Decided):
+            self.decisions.append(entry)
+
+    def ended(self) -> dict[int, Attempt]:
+        return {each.trial: each for each in self.attempts if each.outcome != "refused"}
+
+
+def trials_of(plan: Plan, cases: int, codes: list[str]) -> tuple[Trial, ...]:
+    """Case by case, so that each planned look has whole cases, with the arms in random order."""
+    chance, found = random.Random(f"trials {plan.seed}"), list[Trial]()
+    for case, condition, repeat in product(
+        range(cases), plan.conditions or [""], range(1, plan.repeats + 1)
+    ):
+        found += [Trial(case, condition, repeat, code) for code in chance.sample(codes, len(codes))]
+    return tuple(found)

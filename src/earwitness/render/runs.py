@@ -1,0 +1,65 @@
+"""A run's result, as every face shows it."""
+
+import json
+from dataclasses import dataclass, field
+
+from earwitness.core.agent import Turn
+from earwitness.core.case import Step
+from earwitness.core.run import Spread
+from earwitness.render.numbers import UNMEASURED
+from earwitness.verdicts.results import Comparison, Verdict
+from earwitness.verdicts.suites import CaseResult
+
+
+@dataclass(frozen=True)
+class ArmTally:
+    code: str
+    pinned: dict[str, object]
+    answered: int
+    excluded: dict[str, int]
+    """Trials that were left out, by their reason."""
+    refusals: int
+    """Attempts in which the agent never got its turn."""
+    tokens: int
+
+
+@dataclass(frozen=True)
+class RunResult:
+    id: str
+    verdict: Verdict
+    reason: str
+    plan_hash: str
+    cases: list[CaseResult]
+    """The candidates', worst first."""
+    arms: dict[str, ArmTally]
+    baseline: str | None
+    trials: int
+    comparison: Comparison | None = None
+    """If the plan has a metric."""
+    noise: dict[str, Spread] = field(default_factory=dict)
+    """From an A/A test."""
+    notes: list[str] = field(default_factory=list)
+    is_sound: bool = True
+    """Whether its log passed the checks of integrity."""
+
+
+def step_text(step: Step) -> str:
+    if step.tool:
+        return f"{step.tool}({json.dumps(step.arguments or {}, ensure_ascii=False)})"
+    return step.agent or step.caller or step.system or ""
+
+
+def turn_lines(turn: Turn | None) -> list[str]:
+    if turn is None:
+        return ["(no turn)"]
+    heard = [] if turn.heard is None else [f"(heard) {turn.heard}"]
+    ending = ["(hangs up)"] * turn.hung_up + [f"({turn.failure})"] * bool(turn.failure)
+    return [*heard, *map(step_text, turn.steps), *ending] or ["(nothing)"]
+
+
+def why(result: CaseResult) -> str:
+    tries = f"{result.passes} of {result.tries} tries pass; " * (
+        result.tries > 1 and result.status != "pass"
+    )
+    known = f" (known: {result.case.known_failure})" * result.is_known
+    return f"{tries}{result.reason}{f' (a judge; {UNMEASURED})' * result.judged}{known}"

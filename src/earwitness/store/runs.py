@@ -1,0 +1,151 @@
+"""Runs. A run is its log, to which entries are only ever added."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from typing import NamedTuple, get_args
+
+import sqlalchemy as sa
+
+from earwitness.core.case import Case
+from earwitness.core.errors import InputError
+from earwitness.core.run import Attempt, Decided, Entry, Listing, Run, Scored
+from earwitness.store.database import Database, among, insert_many, now_ms
+from earwitness.store.inserting import insert_missing
+from earwitness.store.schema import calls, cases, run_log, runs
+
+_KINDS: dict[str, type[Entry]] = {kind.__name__: kind for kind in get_args(Entry)}
+_LAST = sa.select(
+    runs.c.last_hash,
+    sa.select(sa.func.max(run_log.c.position))
+    .where(run_log.c.run_id == runs.c.id)
+    .scalar_subquery(),
+).where(runs.c.id == sa.bindparam("run"))
+_ENDED = sa.select(run_log.c.ends).where(
+    run_log.c.run_id == sa.bindparam("run"),
+    run_log.c.ends.in_(sa.bindparam("trials", expanding=True)),
+)
+_UPDATE = runs.update().where(runs.c.id == sa.bindparam("run"))
+
+
+class Heading(NamedTuple):
+    id: str
+    started_ms: int
+    plan_hash: str
+    summary: str
+    is_aa: bool
+    verdict: str | None
+    """None if it has not finished."""
+
+
+def _chained(before: str, kind: str, body: str) -> str:
+    return hashlib.sha256(f"{before}\n{kind}\n{body}".encode()).hexdigest()
+
+
+class Runs:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def begin(self, listing: Listing, listed: Sequence[Case], summary: str) -> Run:
+        run = Run(f"r{secrets.token_hex(4)}", now_ms(), listing, list(listed))
+        with self.database.writing() as connection:
+            sources = _stored(connection, listed)
+            insert_many(
+                connection,
+                runs,
+                [(run.id, run.started_ms, listing.plan_hash, summary, listing.is_aa, None, "")],
+            )
+            rows = zip(
+                listing.cases,
+                sources,
+                (each.model_dump_json(exclude_defaults=True) for each in listed),
+                strict=True,
+            )
+            insert_missing(connection, cases, list(rows))
+            _append(connection, run, [listing])
+        return run
+
+    def append(self, run: Run, entries: Sequence[Entry]) -> None:
+        """If another process ended one of these trials first, its attempt stands and ours goes."""
+        ending = [
+            each.trial
+            for each in entries
+            if isinstance(each, Attempt) and each.outcome != "refused"
+        ]
+        with self.database.writing() as connection:
+            late = (
+                set(connection.scalars(_ENDED, {"run": run.id, "trials": ending}))
+                if ending
+                else set()
+            )
+            kept = [
+                each
+                for each in entries
+                if not (isinstance(each, Attempt | Scored) and each.trial in late)
+            ]
+            _append(connection, run, kept)
+        for each in kept:
+            run.add(each)
+
+    def headings(self) -> list[Heading]:
+        """Newest first."""
+        query = sa.select(*(runs.c[name] for name in Heading._fields)).order_by(
+            runs.c.started_ms.desc()
+        )
+        with self.database.reading() as connection:
+            return [Heading(*row) for row in connection.execute(query)]
+
+    def get(self, id_: str) -> Run:
+        log = sa.select(run_log.c.kind, run_log.c.hash, run_log.c.body).where(
+            run_log.c.run_id == id_
+        )
+        with self.database.reading() as connection:
+            heading = connection.execute(runs.select().where(runs.c.id == id_)).first()
+            rows = connection.execute(log.order_by(run_log.c.position)).all()
+            if heading is None or not rows or rows[0].kind != "Listing":
+                raise InputError(f"there is no run {id_!r}; `earwitness runs` lists them")
+            listing = Listing.model_validate_json(rows[0].body)
+            query = sa.select(cases.c.digest, cases.c.body).where(
+                among(cases.c.digest, listing.cases)
+            )
+            kept = {key: Case.model_validate_json(body) for key, body in connection.execute(query)}
+        run, before = Run(id_, heading.started_ms, listing, list(map(kept.get, listing.cases))), ""
+        for kind, stated, body in rows:
+            run.is_intact &= (before := _chained(before, kind, body)) == stated
+            if kind != "Listing":
+                run.add(_KINDS[kind].model_validate_json(body))
+        run.is_intact &= before == heading.last_hash
+        return run
+
+
+def _stored(connection: sa.Connection, listed: Sequence[Case | None]) -> list[str | None]:
+    """Each one's source call, if that is in this store."""
+    ids = [each.source.call if each and each.source else None for each in listed]
+    known = (
+        set(connection.scalars(sa.select(calls.c.id).where(among(calls.c.id, ids))))
+        if any(ids)
+        else set()
+    )
+    return [id_ if id_ in known else None for id_ in ids]
+
+
+def _append(connection: sa.Connection, run: Run, entries: Sequence[Entry]) -> None:
+    before, last = connection.execute(_LAST, {"run": run.id}).one()
+    about = [
+        run.cases[run.listing.trials[each.trial].case]
+        if isinstance(each, Attempt | Scored)
+        else None
+        for each in entries
+    ]
+    rows, changed = [], dict[str, str]()
+    for position, (entry, call_id) in enumerate(
+        zip(entries, _stored(connection, about), strict=True), 0 if last is None else last + 1
+    ):
+        kind, body = type(entry).__name__, entry.model_dump_json(exclude_defaults=True)
+        ends = entry.trial if isinstance(entry, Attempt) and entry.outcome != "refused" else None
+        rows.append(
+            (run.id, position, kind, ends, call_id, before := _chained(before, kind, body), body)
+        )
+        changed |= {"verdict": entry.verdict} if isinstance(entry, Decided) else {}
+    insert_many(connection, run_log, rows)
+    connection.execute(_UPDATE, {"run": run.id, "last_hash": before} | changed)

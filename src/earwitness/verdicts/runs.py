@@ -1,0 +1,133 @@
+"""A run's verdict: a pure function of its plan, its trials and their scores."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from earwitness.core.metric import Metric
+from earwitness.core.plan import PASSED, Plan
+from earwitness.core.run import Run
+from earwitness.core.units import change
+from earwitness.stats.sequential import Looks
+from earwitness.tables.table import Coder, Column
+from earwitness.verdicts.integrity import cases_done, problems
+from earwitness.verdicts.outcomes import Measure, Outcomes
+from earwitness.verdicts.question import Question
+from earwitness.verdicts.results import Comparison, Verdict
+from earwitness.verdicts.suites import CaseResult, case_results, suite_verdict
+
+
+@dataclass(frozen=True)
+class Ruled:
+    verdict: Verdict
+    reason: str
+    cases: list[CaseResult] = field(default_factory=list)
+    comparison: Comparison | None = None
+    is_sound: bool = True
+
+
+def question_of(plan: Plan, cases: int) -> Question:
+    metric = Metric.parse(plan.metric or PASSED)
+    gates, counters = (list(map(Metric.parse, each)) for each in (plan.gates, plan.counters))
+    # However well an arm does on another metric, it cannot win by getting the cases wrong.
+    if (
+        metric.threshold is None
+        and len(plan.arms) > 1
+        and PASSED not in {each.name for each in (metric, *gates, *counters)}
+    ):
+        counters.insert(0, Metric(PASSED))
+    return Question(
+        replace(metric, margin=plan.margin) if plan.margin else metric,
+        plan.baseline,
+        plan.candidates,
+        gates,
+        counters,
+        plan.tried,
+        Looks(plan.looks, cases) if plan.looks else None,
+    )
+
+
+def outcomes_of(run: Run, cases: int) -> Outcomes:
+    """Of the first so many cases. A trial with no score is missing, and is never a number."""
+    listing = run.listing
+    assert run.scoring
+    trials = [each for each in listing.trials if each.case < cases]
+
+    def column(name: str, texts: list[str]) -> Column:
+        codes = (coder := Coder()).encode(texts)
+        return Column(name, codes, list(map(str, coder.values)))
+
+    measures = {}
+    for name, (unit, better) in run.scoring.metrics.items():
+        scores = [
+            scored.scores.get(name) if (scored := run.scores.get(at)) else None
+            for at in range(len(trials))
+        ]
+        values = [
+            np.nan if each is None or isinstance(each.value, str | None) else float(each.value)
+            for each in scores
+        ]
+        applies = [each is None or each.status != "not_applicable" for each in scores]
+        measures[name] = Measure(
+            np.arange(len(trials)), np.array(values), np.array(applies), unit, better
+        )
+    return Outcomes(
+        column("case", [case.id if (case := run.cases[each.case]) else "" for each in trials]),
+        column("arm", [listing.codes[each.arm] for each in trials]),
+        measures,
+        column("condition", [each.condition for each in trials])
+        if listing.plan.conditions
+        else None,
+        column("repeat", [str(each.repeat) for each in trials])
+        if listing.plan.repeats > 1
+        else None,
+    )
+
+
+def compared(run: Run, cases: int) -> Comparison:
+    from earwitness.verdicts.compare import compare
+
+    plan = run.listing.plan
+    found = compare(outcomes_of(run, cases), question_of(plan, len(run.cases)))
+    if not (plan.threshold and found.verdict == "pass" and (difference := found.difference)):
+        return found
+    lower = found.metric.better == "lower"
+    best = difference.low if lower else difference.high
+    if abs(difference.estimate) >= plan.threshold:
+        return found
+    verdict: Verdict = "fail" if best is not None and abs(best) < plan.threshold else "inconclusive"
+    short = (
+        "The gain is under the plan's threshold of "
+        f"{change(plan.threshold, found.unit, signed=False)}."
+    )
+    return replace(found, verdict=verdict, reason=f"{short} {found.reason}")
+
+
+def stops_at(run: Run) -> int | None:
+    """The first planned look that decides the run, as a number of cases."""
+    plan, done = run.listing.plan, cases_done(run)
+    for size in (
+        Looks(plan.looks, len(run.cases)).sizes[:-1] if plan.looks and None not in run.cases else ()
+    ):
+        if size <= done and compared(run, size).verdict in {"pass", "fail"}:
+            return size
+    return None
+
+
+def ruled(run: Run) -> Ruled:
+    plan, results = run.listing.plan, case_results(run)
+    due = stops_at(run) or len(run.cases)
+    if found := list(problems(run, due)):
+        return Ruled(
+            "invalid", f"This run cannot be decided: {'; '.join(found)}.", results, is_sound=False
+        )
+    if plan.metric is None:
+        return Ruled(*suite_verdict(results, plan.candidates), results)
+    comparison = compared(run, due)
+    excluded = [each.problem for each in run.ended().values() if each.problem]
+    cause = (
+        f" The first trial left out: {excluded[0]}."
+        if comparison.verdict == "invalid" and excluded
+        else ""
+    )
+    return Ruled(comparison.verdict, comparison.reason + cause, results, comparison)

@@ -1,0 +1,300 @@
+"""Make a plan ready to run: its cases, its arms, its hash, and what it can hope to show."""
+
+import json
+import random
+from dataclasses import dataclass, field
+from math import sqrt
+from pathlib import Path
+from string import ascii_uppercase
+
+from earwitness.agents.definitions import unfilled
+from earwitness.agents.stepping import Stepped
+from earwitness.config.settings import FILE_NAME
+from earwitness.config.suites import load_suite
+from earwitness.core.agent import AgentSettings
+from earwitness.core.case import Case
+from earwitness.core.digest import canonical_sha256
+from earwitness.core.errors import InputError
+from earwitness.core.metric import Metric
+from earwitness.core.plan import MAX_TRIALS, PASSED, Condition, Plan
+from earwitness.core.run import Listing, Run, Spread, trials_of
+from earwitness.core.units import Unit, change, plural
+from earwitness.verdicts.question import settled
+from earwitness.verdicts.runs import outcomes_of, question_of
+from earwitness.workflows.project import Project
+from earwitness.workflows.trials import Arm, Grader, moment_of
+
+_CHARACTERS_A_TOKEN, _REPLY_TOKENS, _JUDGE_PROMPT_TOKENS = 4, 100, 150
+_ASSUMED_DISCORDANT = 0.2
+_Z_SUM = 2.8  # for 5% on two sides, at 80% power
+
+
+@dataclass
+class Prepared:
+    listing: Listing
+    cases: list[Case]
+    paths: list[Path]
+    arms: dict[str, Arm]
+    """By code."""
+    grader: Grader
+    notes: list[str] = field(default_factory=list)
+    spread: Spread | None = None
+    """Of the primary metric, from an A/A test that still holds, at this plan's size."""
+
+
+def settings_of(arm: AgentSettings | str, project: Project) -> AgentSettings:
+    """A name in the settings, or `module:function`."""
+    known = project.settings.agents
+    if not isinstance(arm, str) or arm in known:
+        return known[arm] if isinstance(arm, str) else arm
+    if ":" in arm:
+        return AgentSettings(url=arm) if "://" in arm else AgentSettings(use=arm)
+    cure = (
+        f"choose from {', '.join(known)}"
+        if known
+        else f"name it under `agents` in {FILE_NAME}, or as module:function"
+    )
+    raise InputError(f"there is no agent {arm!r}; {cure}")
+
+
+def twinned(plan: Plan) -> Plan:
+    """The baseline, or else the first arm, against itself."""
+    name = plan.baseline or next(iter(plan.arms))
+    metric = Metric.parse(plan.metric or PASSED)
+    changed = {
+        "arms": {name: plan.arms[name], f"{name} again": plan.arms[name]},
+        "baseline": name,
+        "metric": f"{metric.name}:{metric.better or 'higher'}"
+        if metric.better or metric.name == "words"
+        else metric.name,
+        "scorers": tuple(plan.metrics),
+    }
+    unused = {
+        "margin": None,
+        "threshold": None,
+        "looks": None,
+        "gates": (),
+        "counters": (),
+        "tried": 1,
+    }
+    return plan.model_copy(update=changed | unused)
+
+
+def prepare(plan: Plan, folder: Path, project: Project, *, is_aa: bool = False) -> Prepared:
+    """The plan's own paths are from `folder`, and a named agent's from the project's."""
+    plan = twinned(plan) if is_aa else plan
+    suite = load_suite([folder / each for each in plan.suite], plan.only)
+    if len(suite) * len(plan.arms) * plan.repeats * max(1, len(plan.conditions)) > MAX_TRIALS:
+        raise InputError(f"that is over {MAX_TRIALS:,} trials; split the plan")
+    chance = random.Random(f"order {plan.seed}")
+    paths = chance.sample(sorted(suite, key=lambda path: suite[path].id), len(suite))
+    cases = [suite[path] for path in paths]
+    codes = dict(
+        zip(ascii_uppercase, chance.sample(sorted(plan.arms), len(plan.arms)), strict=False)
+    )
+    arms = {
+        code: Arm(
+            settings_of(given := plan.arms[name], project),
+            project.folder if isinstance(given, str) else folder,
+        )
+        for code, name in codes.items()
+    }
+    pinned = json.loads(json.dumps({code: arm.pinned() for code, arm in arms.items()}))
+    digests = tuple(
+        canonical_sha256(case.model_dump(mode="json", exclude_defaults=True)) for case in cases
+    )
+    decided = plan.model_dump(
+        mode="json", exclude={"suite", "only", "arms", "concurrency"}, exclude_defaults=True
+    )
+    hashed = decided | {
+        "cases": sorted(digests),
+        "arms": {codes[code]: each for code, each in pinned.items()},
+    }
+    listing = Listing(
+        plan=plan.model_copy(update={"suite": ("suite",), "only": ()}),  # a path may name a call
+        plan_hash=canonical_sha256(hashed),
+        is_aa=is_aa,
+        codes=codes,
+        pinned=pinned,
+        cases=digests,
+        trials=trials_of(plan, len(cases), list(codes)),
+    )
+    prepared = Prepared(listing, cases, paths, arms, Grader(project, cases, plan.metrics))
+    prepared.notes += _unfilled(prepared)
+    if plan.metric:
+        _check_question(prepared)
+        if not is_aa:
+            _check_noise(prepared, project)
+    return prepared
+
+
+def _unfilled(prepared: Prepared) -> list[str]:
+    notes, conditions = [], list(prepared.listing.plan.conditions.values()) or [Condition()]
+    for code, arm in prepared.arms.items():
+        if isinstance(arm.agent, Stepped) and "{{" in (
+            template := arm.agent.definition.prompt or ""
+        ):
+            lacking = [
+                unfilled(template, moment_of(case, each)) - arm.agent.definition.defaults.keys()
+                for case in prepared.cases
+                for each in conditions
+            ]
+            if names := sorted(set().union(*lacking)):
+                notes.append(
+                    f"The prompt of {prepared.listing.codes[code]} has placeholders that "
+                    f"{plural(sum(map(bool, lacking)) // len(conditions) or 1, 'case')} "
+                    f"cannot fill: {', '.join(names)}."
+                )
+    return notes
+
+
+def _check_question(prepared: Prepared) -> None:
+    """A question that cannot be asked is refused before anything is spent."""
+    empty = Run("", 0, prepared.listing, list(prepared.cases), scoring=prepared.grader.scoring)
+    settled(
+        outcomes_of(empty, 1), question := question_of(prepared.listing.plan, len(prepared.cases))
+    )
+    for _, metric in question.metrics:
+        limit = (
+            metric.margin
+            or metric.threshold
+            or (metric is question.metric and prepared.listing.plan.threshold)
+            or 0
+        )
+        if metric.name == PASSED and (not 0 <= limit < 1 or metric.share):
+            raise InputError(
+                f"{PASSED} is a rate, so its limit is a fraction under 1, such as 0.05 or 5%"
+            )
+
+
+def _unit(prepared: Prepared) -> Unit:
+    name = Metric.parse(prepared.listing.plan.metric or PASSED).name
+    return "share" if name == PASSED else prepared.grader.scoring.metrics[name][0]
+
+
+def _check_noise(prepared: Prepared, project: Project) -> None:
+    listing, scoring = prepared.listing, prepared.grader.scoring
+    plan, metric, expired = listing.plan, Metric.parse(prepared.listing.plan.metric or ""), None
+    for heading in (
+        project.store.runs.headings() if project.has_store and metric.share is None else ()
+    ):
+        if not (heading.is_aa and heading.verdict == "pass"):
+            continue
+        run = project.store.runs.get(heading.id)
+        if (found := run.decisions[-1].noise.get(metric.name)) is None or set(
+            run.listing.cases
+        ).isdisjoint(listing.cases):
+            continue
+        if run.scoring is None or run.scoring.pipeline != scoring.pipeline:
+            expired = expired or run.id
+            continue
+        tries = len(listing.trials) // len(plan.arms)
+        scale = sqrt(found.tries / tries)
+        prepared.spread = Spread(
+            tries=tries,
+            safe_threshold=found.safe_threshold * scale,
+            smallest_change=found.smallest_change * scale,
+        )
+        unit = _unit(prepared)
+        if (limit := plan.threshold or plan.margin) and limit < prepared.spread.safe_threshold:
+            raise InputError(
+                f"the plan's {'threshold' if plan.threshold else 'margin'} of "
+                f"{change(limit, unit, signed=False)} is below the noise: at this size, "
+                f"{metric.name} moves by up to "
+                f"{change(prepared.spread.safe_threshold, unit, signed=False)} "
+                f"when nothing has changed (A/A run {run.id}); raise it, or add cases or repeats"
+            )
+        return
+    if expired:
+        prepared.notes.append(
+            f"The noise that {expired} measured has expired, since the judges, scorers or "
+            "checks changed. Measure it again with --aa."
+        )
+    elif plan.threshold or plan.margin:
+        prepared.notes.append("The noise of this suite has not been measured. --aa does that.")
+
+
+def differences(listing: Listing) -> list[str]:
+    """A win by an arm that differs in several things cannot be put down to any one of them."""
+    pinned = {listing.codes[code]: each for code, each in listing.pinned.items()}
+    first = listing.plan.baseline or next(iter(listing.plan.arms))
+    notes = []
+    for name in listing.plan.arms:
+        keys = sorted(
+            key
+            for key in pinned[first] | pinned[name]
+            if pinned[first].get(key) != pinned[name].get(key)
+        )
+        if len(keys := [key for key in keys if key != "version"]) > 1:
+            notes.append(
+                f"{name} differs from {first} in {len(keys)} things: {', '.join(keys)}. A "
+                "change cannot be put down to one."
+            )
+    return notes
+
+
+@dataclass(frozen=True)
+class Forecast:
+    plan_hash: str
+    cases: int
+    arms: dict[str, str]
+    """Each one's code."""
+    trials: int
+    tokens: int
+    cost: float | None
+    """None unless every model has its prices."""
+    smallest_change: float | None
+    """That it finds four times in five. None for a suite, or for a score with unmeasured noise."""
+    unit: Unit
+    noise_measured: bool
+    notes: list[str]
+
+
+def forecast(prepared: Prepared) -> Forecast:
+    listing, grader = prepared.listing, prepared.grader
+    plan, tries = listing.plan, len(listing.trials) // len(listing.plan.arms) // len(prepared.cases)
+    talks = [len(str(moment_of(case).messages)) // _CHARACTERS_A_TOKEN for case in prepared.cases]
+    bills: list[tuple[int, int, float | None, float | None]] = []
+    for code, arm in prepared.arms.items():
+        own = listing.pinned[code]
+        fixed = sum(
+            len(f"{own.get('prompt', case.prompt)}{own.get('tools', case.tools)}")
+            for case in prepared.cases
+        )
+        bills.append(
+            (
+                sum(talks) + fixed // _CHARACTERS_A_TOKEN,
+                _REPLY_TOKENS * len(talks),
+                arm.settings.input_price,
+                arm.settings.output_price,
+            )
+        )
+        ruled = [
+            size + _JUDGE_PROMPT_TOKENS + _REPLY_TOKENS
+            for size, case in zip(talks, prepared.cases, strict=True)
+            if case.rule
+        ]
+        for judge in grader.judges.settings.models if grader.judges and ruled else ():
+            bills += [
+                (sum(ruled), _REPLY_TOKENS * len(ruled), judge.input_price, judge.output_price)
+            ] * (not judge.hears)
+    costs = [
+        (given * a + made * b) / 1e6
+        for given, made, a, b in bills
+        if a is not None and b is not None
+    ]
+    smallest = prepared.spread.smallest_change if prepared.spread else None
+    if smallest is None and plan.metric and Metric.parse(plan.metric).name == PASSED:
+        smallest = min(1, _Z_SUM * sqrt(_ASSUMED_DISCORDANT / len(prepared.cases)))
+    return Forecast(
+        listing.plan_hash,
+        len(prepared.cases),
+        {name: code for code, name in listing.codes.items()},
+        len(listing.trials),
+        tries * sum(given + made for given, made, *_ in bills),
+        tries * sum(costs) if len(costs) == len(bills) else None,
+        smallest,
+        _unit(prepared),
+        prepared.spread is not None,
+        differences(listing) + prepared.notes,
+    )

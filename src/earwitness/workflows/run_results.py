@@ -1,0 +1,188 @@
+"""Stored runs: their verdicts, and their reports."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+from earwitness.core.errors import InputError
+from earwitness.core.run import Decided, Run, Spread
+from earwitness.core.units import change, plural
+from earwitness.render.numbers import UNMEASURED
+from earwitness.render.runs import ArmTally
+from earwitness.render.runs import RunResult as RunResult
+from earwitness.store.runs import Heading
+from earwitness.verdicts.runs import Ruled, ruled
+from earwitness.workflows.planning import differences
+from earwitness.workflows.project import Project
+
+_CASES_IN_A_REPORT = 2000
+
+
+def runs(*, project: Project | None = None) -> list[Heading]:
+    """All runs, newest first, the rejected and the unfinished among them."""
+    project = project or Project()
+    return project.store.runs.headings() if project.has_store else []
+
+
+def stored(name: str, project: Project) -> Run:
+    if not (headings := runs(project=project)):
+        raise InputError("there are no runs here yet; start with `earwitness replay`")
+    return project.store.runs.get(headings[0].id if name == "last" else name)
+
+
+def show_run(name: str = "last", *, project: Project | None = None) -> RunResult:
+    """Its verdict is worked out anew from its log."""
+    return _result(stored(name, project or Project()), [])
+
+
+def decided(record: Run, project: Project, notes: list[str]) -> RunResult:
+    result = _result(record, notes)
+    # A reason may quote a call, which must be erasable, so the log keeps the verdict alone.
+    project.store.runs.append(record, [Decided(verdict=result.verdict, noise=result.noise)])
+    return result
+
+
+def _result(record: Run, notes: list[str]) -> RunResult:
+    listing, found = record.listing, ruled(record)
+    noise: dict[str, Spread] = {}
+    if listing.is_aa and found.verdict != "invalid":
+        found, noise = _as_aa(record, found)
+    cases = [each for each in found.cases if each.arm != listing.plan.baseline]
+    notes = [*differences(listing), *notes]
+    if any(score.judges for each in record.scores.values() for score in each.scores.values()):
+        notes.append(f"Some of this rests on a judge: {UNMEASURED}.")
+    if mended := [each.id for each in cases if each.status == "pass" and each.case.known_failure]:
+        notes.append(
+            f"{plural(len(mended), 'known failure')} passed, such as {mended[0]}. Remove the "
+            "mark, so that it guards the fix."
+        )
+    if any(
+        each.reason.startswith("it did not call")
+        and not (
+            each.case.tools
+            or listing.pinned[_code(record, each.arm)].keys() & {"tools", "code", "url"}
+        )
+        for each in cases
+    ):
+        notes.append(
+            "A tool was expected, and the model was offered none. Give their definitions "
+            "with --tools."
+        )
+    if earlier := [each.verdict for each in record.decisions if each.verdict != found.verdict]:
+        notes.append(f"Its verdict was once {earlier[-1]}.")
+    arms = {name: _tally(record, _code(record, name)) for name in listing.plan.arms}
+    return RunResult(
+        record.id,
+        found.verdict,
+        found.reason,
+        listing.plan_hash,
+        cases,
+        arms,
+        listing.plan.baseline,
+        len(listing.trials),
+        found.comparison,
+        noise,
+        notes,
+        found.is_sound,
+    )
+
+
+def _code(record: Run, arm: str) -> str:
+    return next(code for code, name in record.listing.codes.items() if name == arm)
+
+
+def _tally(record: Run, code: str) -> ArmTally:
+    own = [each for each in record.attempts if record.listing.trials[each.trial].arm == code]
+    return ArmTally(
+        code,
+        record.listing.pinned[code],
+        sum(each.outcome == "answered" for each in own),
+        dict(Counter(each.problem or "" for each in own if each.outcome == "excluded")),
+        sum(each.outcome == "refused" for each in own),
+        sum(sum(each.turn.tokens) for each in own if each.turn and each.turn.tokens),
+    )
+
+
+def _as_aa(record: Run, found: Ruled) -> tuple[Ruled, dict[str, Spread]]:
+    from earwitness.workflows.power import noise
+
+    comparison, trials, spreads = found.comparison, record.listing.trials, {}
+    assert comparison and record.scoring
+    if found.verdict != "inconclusive":
+        reason = (
+            "The twins differ by more than noise, as one A/A test in twenty does. If it "
+            f"happens again, something differs between them. {found.reason}"
+        )
+        return Ruled("invalid", reason, found.cases, comparison), {}
+    for name in record.scoring.metrics:
+        values = ((trials[at], each.scores[name].value) for at, each in record.scores.items())
+        rows = [
+            {"case": t.case, "arm": t.arm, "value": float(v)}
+            for t, v in values
+            if not isinstance(v, str | None)
+        ]
+        try:
+            measured = noise(rows, metrics="value")["value"]
+        except InputError:
+            continue
+        spreads[name] = Spread(
+            tries=len(trials) // 2,
+            safe_threshold=measured.safe_threshold,
+            smallest_change=measured.smallest_change,
+        )
+    if (own := spreads.get(comparison.metric.name)) is None:
+        return Ruled(
+            "invalid", "There are too few cases to measure the noise.", found.cases, comparison
+        ), {}
+    safe, seen = (
+        change(each, comparison.unit, signed=False)
+        for each in (own.safe_threshold, own.smallest_change)
+    )
+    reason = (
+        f"With nothing changed, {comparison.metric.name} moves by up to {safe}. A run of this "
+        f"size finds a change of {seen} four times in five."
+    )
+    return Ruled("pass", reason, found.cases, comparison), spreads
+
+
+def report_run(
+    result: RunResult, path: str | os.PathLike[str], *, project: Project | None = None
+) -> Path:
+    """Write it as one offline HTML file."""
+    from earwitness.render import runs as wording
+    from earwitness.render.comparison import plots, remarks
+    from earwitness.render.pages import templates
+    from earwitness.verdicts.suites import CHANGES
+    from earwitness.workflows.pages import page_path, write_page
+
+    target, comparison = page_path(path, "run.html"), result.comparison
+    page = (
+        templates()
+        .get_template("run.html")
+        .generate(
+            run=result,
+            by_arm={
+                arm: own
+                for arm in result.arms
+                if (own := [each for each in result.cases if each.arm == arm])
+            },
+            plots=plots(comparison) if comparison else [],
+            remarks=remarks(comparison) if comparison else [],
+            changes=CHANGES,
+            most=_CASES_IN_A_REPORT,
+            why=wording.why,
+            turn_lines=wording.turn_lines,
+            step_text=wording.step_text,
+        )
+    )
+    write_page(target, page)
+    note_copy(result, target, project)
+    return target
+
+
+def note_copy(result: RunResult, path: Path, project: Project | None) -> None:
+    if (project := project or Project()).has_store:
+        project.store.copies.add(
+            [each.case.source.call for each in result.cases if each.case.source],
+            str(path.absolute()),
+        )
