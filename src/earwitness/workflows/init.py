@@ -1,11 +1,12 @@
 """Start a project."""
 
-import json
 from pathlib import Path
 
 from earwitness.config.settings import DEFAULT_MODEL, FILE_NAME, Settings
+from earwitness.config.suites import PLAN_SCHEMA, write_schema
 from earwitness.core.errors import InputError
 from earwitness.core.listening import Side
+from earwitness.core.plan import Plan
 
 SCHEMA_NAME = "earwitness.schema.json"
 
@@ -33,16 +34,21 @@ transcriber:
 # Transcripts are sent to a judge. `earwitness score --list` shows what it would add.
 # judges:
 #   models: [{{model: my-judge, base_url: "http://localhost:8080/v1"}}]
+
+# What `earwitness replay --agent current` tries.
+# agents:
+#   current: {{base_url: "http://localhost:8080/v1", model: mine, prompt: prompt.txt}}
 """
 
 
 def init(folder: Path, caller: Side | None = None) -> Path:
-    """Write commented settings, and their schema for editors."""
+    """Write commented settings, and schemas for editors."""
     path = folder / FILE_NAME
     if path.exists():
         raise InputError(f"{path}: it already exists; edit it, or delete it to start again")
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / SCHEMA_NAME).write_text(json.dumps(Settings.model_json_schema(), indent=2) + "\n")
+    write_schema(folder, SCHEMA_NAME, Settings)
+    write_schema(folder, PLAN_SCHEMA, Plan)
     line = f"caller: {caller}" if caller else "# caller: left"
     path.write_text(_TEMPLATE.format(schema=SCHEMA_NAME, caller=line, model=DEFAULT_MODEL))
     return path
