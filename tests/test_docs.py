@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from suites import model, numbered
 
 import earwitness
 
@@ -96,3 +97,31 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_a_bad_call_is_a_failing_test_in_three_commands(cli):
+    Path("call.json").write_text(blocks("importing.md", "json")[0])
+    with model(lambda _: "That is booked.") as server:
+        lines = blocks("replay.md", "sh")[0].replace("http://localhost:8080/v1", server.url)
+        for line, code in zip(lines.splitlines(), [0, 0, 1], strict=True):
+            cli(*shlex.split(line)[1:], code=code)
+    assert "<failure" in Path("junit.xml").read_text()
+
+
+def test_the_example_case_and_function(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    case, agents, *_ = blocks("replay.md", "yaml")
+    Path("case.yaml").write_text(case)
+    Path("earwitness.yaml").write_text(agents)
+    Path("my_agent.py").write_text(blocks("replay.md", "python")[0])
+    assert earwitness.replay("case.yaml", "ours").cases[0].change == "fixed"
+
+
+def test_the_example_plan(cli, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    numbered(200, expect={"tools": "book"})
+    Path("my_agent.py").write_text(blocks("replay.md", "python")[0])
+    Path("earwitness.yaml").write_text("agents: {current: {use: 'my_agent:respond'}}")
+    Path("plan.yaml").write_text(blocks("plans.md", "yaml")[0])
+    for line in blocks("plans.md", "sh")[0].splitlines():
+        assert cli(*shlex.split(line, comments=True)[1:]).stdout

@@ -1,7 +1,6 @@
 """Collect cases as tests. It does nothing until an agent is named, and loads nothing till then."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,6 @@ import pytest
 if TYPE_CHECKING:
     from earwitness.verdicts.suites import CaseResult
 
-_IS_CASE = re.compile(rb"^(history|expect|rule|clip):", re.MULTILINE | re.IGNORECASE)
 _RESULTS = pytest.StashKey[dict[Path, "CaseResult"]]()
 
 
@@ -30,9 +28,11 @@ def _setting(config: pytest.Config, name: str) -> str:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    wanted = file_path.suffix.lower() in {".yaml", ".yml"} and _setting(parent.config, "agent")
-    if wanted and _IS_CASE.search(file_path.read_bytes()):
-        return CaseFile.from_parent(parent, path=file_path)
+    if file_path.suffix.lower() in {".yaml", ".yml"} and _setting(parent.config, "agent"):
+        from earwitness.config.suites import is_case
+
+        if is_case(file_path):
+            return CaseFile.from_parent(parent, path=file_path)
     return None
 
 

@@ -65,6 +65,15 @@ def load_suite(paths: Sequence[Path], only: Sequence[str] = ()) -> dict[Path, Ca
     return found
 
 
+def is_case(path: Path) -> bool:
+    """Among a repository's other YAML. A broken case counts, so that it fails and is not lost."""
+    try:
+        keys = list(load_mapping(path, most_bytes=MAX_CASE_BYTES))
+    except InputError:
+        keys = re.findall(r"^(\w+):", path.read_text("utf-8-sig", "replace"), re.MULTILINE)
+    return not {"history", "expect", "rule", "clip"}.isdisjoint(map(str.lower, keys))
+
+
 def _with_clip(path: Path, case: Case) -> Case:
     if case.clip is None:
         return case

@@ -200,7 +200,7 @@ def _check_noise(prepared: Prepared, project: Project) -> None:
             raise InputError(
                 f"the plan's {'threshold' if plan.threshold else 'margin'} of "
                 f"{change(limit, unit, signed=False)} is below the noise: at this size, "
-                f"{metric.name} moves by up to "
+                f"{metric.name} may move by up to "
                 f"{change(prepared.spread.safe_threshold, unit, signed=False)} "
                 f"when nothing has changed (A/A run {run.id}); raise it, or add cases or repeats"
             )

@@ -139,7 +139,7 @@ def _as_aa(record: Run, found: Ruled) -> tuple[Ruled, dict[str, Spread]]:
         for each in (own.safe_threshold, own.smallest_change)
     )
     reason = (
-        f"With nothing changed, {comparison.metric.name} moves by up to {safe}. A run of this "
+        f"With nothing changed, {comparison.metric.name} may move by up to {safe}. A run of this "
         f"size finds a change of {seen} four times in five."
     )
     return Ruled("pass", reason, found.cases, comparison), spreads
