@@ -54,7 +54,9 @@ class Definition:
         prompt, tools = self.built(moment) if self.built else (moment.prompt, moment.tools)
         return replace(
             moment,
-            prompt=prompt if self.prompt is None else filled(self.prompt, moment),
+            prompt=(prompt or moment.prompt)
+            if self.prompt is None
+            else filled(self.prompt, moment),
             tools=[
                 each
                 for tool in (tools if self.tools is None else self.tools)

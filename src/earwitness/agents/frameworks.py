@@ -7,9 +7,10 @@ from typing import Any
 
 from earwitness.agents.definitions import Definition
 from earwitness.agents.own import code_of, theirs
-from earwitness.agents.stepping import Answer
+from earwitness.agents.stepping import Answer, CrashError
 from earwitness.config.plugins import load_object
 from earwitness.core.agent import AgentSettings, Moment, RefusalError, SetUpError
+from earwitness.core.errors import InputError
 from earwitness.importers.messages import text_of
 
 
@@ -18,13 +19,21 @@ class Framework(ABC):
 
     def __init__(self, name: str, folder: Path, timeout_s: float) -> None:
         self._name, self._object, self._timeout_s = name, load_object(name, folder), timeout_s
+        takes = inspect.signature(self._object).parameters if callable(self._object) else {}
+        self._takes_variables = "variables" in takes
+        for each in takes.values():
+            is_variadic = each.kind in {each.VAR_POSITIONAL, each.VAR_KEYWORD}
+            if each.default is each.empty and not (is_variadic or each.name == "variables"):
+                raise InputError(
+                    f"{name} needs `{each.name}`; name a function that makes it from `variables` "
+                    "or from nothing"
+                )
 
     async def _made(self, moment: Moment) -> Any:
         if not callable(self._object):
             return self._object
-        takes = inspect.signature(self._object).parameters
         made = self._object(
-            **({"variables": dict(moment.variables)} if "variables" in takes else {})
+            **({"variables": dict(moment.variables)} if self._takes_variables else {})
         )
         return await made if inspect.isawaitable(made) else made
 
@@ -49,7 +58,6 @@ class Framework(ABC):
 
 class Pipecat(Framework):
     def _defined(self, made: Any) -> tuple[str | None, list[Any]]:
-        from pipecat.adapters.services.open_ai_adapter import OpenAILLMAdapter
         from pipecat.processors.aggregators.llm_context import LLMContext
 
         if not isinstance(made, LLMContext):
@@ -59,8 +67,12 @@ class Pipecat(Framework):
             for m in made.get_messages()
             if isinstance(m, dict) and m.get("role") in {"system", "developer"}
         ]
-        tools = OpenAILLMAdapter().to_provider_tools_format(made.tools) if made.tools else []
-        return "\n\n".join(map(text_of, own)) or None, list(tools)
+        tools: list[Any] = []
+        if made.tools:
+            tools += [each.to_default_dict() for each in made.tools.standard_tools]
+            custom = {key.value: each for key, each in (made.tools.custom_tools or {}).items()}
+            tools += custom.get("openai", ())
+        return "\n\n".join(map(text_of, own)) or None, tools
 
 
 class LiveKit(Framework):
@@ -69,9 +81,10 @@ class LiveKit(Framework):
 
         if not isinstance(made, Agent):
             raise SetUpError(f"{self._name} must be a LiveKit Agent, or make one")
-        return str(made.instructions), list(
-            llm.ToolContext(made.tools).parse_function_tools("openai")
-        )
+        given = made.instructions
+        # As text, `Instructions` lack what they add for speech and for this call.
+        prompt = given.render(modality="audio") if hasattr(given, "render") else str(given)
+        return prompt, list(llm.ToolContext(made.tools).parse_function_tools("openai"))
 
     def answer(self, moment: Moment) -> Answer:
         answer: Answer = theirs(lambda: self._asked(moment), self._timeout_s)
@@ -91,11 +104,19 @@ class LiveKit(Framework):
         if not isinstance(agent.llm, llm.LLM):
             return super().answer(moment)
         context.add_message(role="system", content=moment.prompt or "")
+        names = {
+            call["id"]: call["function"]["name"]
+            for each in moment.messages
+            for call in each.get("tool_calls", ())
+        }
         for each in moment.messages:
             if each["role"] == "tool":
                 context.items.append(
                     llm.FunctionCallOutput(
-                        call_id=each["tool_call_id"], output=each["content"], is_error=False
+                        name=names[each["tool_call_id"]],
+                        call_id=each["tool_call_id"],
+                        output=each["content"],
+                        is_error=False,
                     )
                 )
             elif each["content"]:
@@ -116,11 +137,10 @@ class LiveKit(Framework):
         except APIConnectionError as error:
             raise RefusalError(str(error)) from None
         except APIStatusError as error:
+            why = f"its model answered {error.status_code}"  # the rest may quote a key
             if error.status_code == 500:
-                raise
-            raise (RefusalError if error.retryable else SetUpError)(
-                f"its model answered {error.status_code}"
-            ) from None
+                raise CrashError(why) from None
+            raise (RefusalError if error.retryable else SetUpError)(why) from None
         calls = [
             {"id": each.call_id, "name": each.name, "arguments": each.arguments}
             for each in reply.tool_calls
@@ -130,6 +150,8 @@ class LiveKit(Framework):
 
 
 def framework_of(settings: AgentSettings, folder: Path) -> Framework:
+    if not settings.base_url and (settings.model or settings.options):
+        raise InputError("a LiveKit agent uses its own model; model and options take a base_url")
     return (LiveKit if settings.livekit else Pipecat)(
         settings.livekit or settings.pipecat or "", folder, settings.timeout_s
     )

@@ -61,7 +61,10 @@ def _vapi(given: Any, get: Get) -> tuple[Definition, str | None, float | None]:
     ]
     tools = [*entries(model, "tools"), *(get("/tool", each) for each in dict.fromkeys(ids))]
     tools += [{"type": "endCall"}] * bool(dig(given, "endCallFunctionEnabled", bool))
-    definition = Definition("\n\n".join(prompts), list(filter(None, map(as_function, tools))))
+    functions: dict[str, Any] = {}
+    for each in filter(None, map(as_function, tools)):
+        functions.setdefault(each["function"]["name"], each)
+    definition = Definition("\n\n".join(prompts), list(functions.values()))
     return definition, text(model, "model"), number(model, "temperature")
 
 
@@ -70,10 +73,12 @@ def _elevenlabs(given: Any, get: Get) -> tuple[Definition, str | None, float | N
     prompt = dig(agent, "prompt", dict)
     if len(dig(given, "workflow.nodes", dict) or ()) > 1:
         raise ValueError("it is a workflow, and one prompt cannot stand for that")
-    tools = entries(prompt, "tools") or [
-        dig(get("/v1/convai/tools", each), "tool_config", dict) or {}
-        for each in dig(prompt, "tool_ids", list) or ()
-    ]
+    tools = list(entries(prompt, "tools"))
+    if all(each.get("type") == "system" for each in tools):  # or it spells out those it refers to
+        tools += [
+            dig(get("/v1/convai/tools", each), "tool_config", dict) or {}
+            for each in dig(prompt, "tool_ids", list) or ()
+        ]
     tools += [
         each
         for each in (dig(prompt, "built_in_tools", dict) or {}).values()
@@ -83,7 +88,7 @@ def _elevenlabs(given: Any, get: Get) -> tuple[Definition, str | None, float | N
     defaults = dig(agent, "dynamic_variables.dynamic_variable_placeholders", dict) or {}
     return (
         Definition(text(prompt, "prompt"), list(functions.values()), defaults),
-        text(prompt, "llm"),
+        text(prompt, "custom_llm.model_id" if text(prompt, "llm") == "custom-llm" else "llm"),
         number(prompt, "temperature"),
     )
 

@@ -54,7 +54,7 @@ def theirs(function: Callable[[], Any], timeout_s: float) -> Any:
         error = done.exception(timeout_s)
     except TimeoutError:
         raise CrashError(f"it gave no answer in {timeout_s:g} s") from None
-    if isinstance(error, RefusalError | SetUpError):
+    if isinstance(error, RefusalError | SetUpError | CrashError):
         raise error
     if error:
         raise CrashError(f"it raised {type(error).__name__}: {error}")

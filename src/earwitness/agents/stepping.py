@@ -55,6 +55,7 @@ class Stepped:
         ours = {
             "prompt": self.definition.prompt,
             "tools": self.definition.tools,
+            "defaults": self.definition.defaults or None,
             "code": self.definition.code,
             "version": self._version,
         }
