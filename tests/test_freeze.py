@@ -8,7 +8,7 @@ import vendors
 from dialogues import script, stored
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from suites import model, verdict
+from suites import model, tool, verdict
 
 import earwitness
 from earwitness import InputError, Project, Selection
@@ -58,6 +58,50 @@ def test_nothing_later_reaches_the_agent(project):
         messages[:4],
         messages[:7],
     ]
+
+
+def test_an_instruction_that_follows_a_tool_call_is_not_known_before_it(project):
+    messages = [
+        {"role": "user", "content": "Cancel it."},
+        {"role": "assistant"} | tool("cancel"),
+        {"role": "tool", "tool_call_id": "x1", "content": "done"},
+        {"role": "system", "content": "It is cancelled."},
+        {"role": "assistant", "content": "All done."},
+        {"role": "user", "content": "Thanks."},
+        {"role": "assistant", "content": "Goodbye."},
+    ]
+    stored({"id": "c", "messages": messages}, project=project)
+    early, late = (earwitness.freeze("c", n, "cases", project=project).case for n in (2, 4))
+    assert "cancelled" not in f"{early.history} {early.prompt}"
+    assert [each.tool or each.system for each in late.history[1:3]] == [
+        "cancel",
+        "It is cancelled.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("then", "outcome"),
+    [("Booked.", "pass"), (tool("book", party_size=9), "fail"), (tool("transfer_call"), "fail")],
+)
+def test_a_guardrail_forbids_acts_that_the_original_did_not_make(project, then, outcome):
+    stored(BOOKING, project=project)
+    earwitness.freeze("booking", 5, "cases", guardrail=True, project=project)
+    with model(
+        lambda r: then if r["messages"][-1]["role"] == "tool" else tool("book", party_size=2)
+    ) as server:
+        assert earwitness.replay("cases", project=project, **server.arm()).verdict == outcome
+
+
+def test_a_needless_transfer_is_fixed_by_making_none(project):
+    stored(
+        script("C: When do you open? / T: transfer_call / A: One moment.", id="c"), project=project
+    )
+    earwitness.score(project=project)
+    earwitness.freeze_all(Selection(scores=["contained=fail"]), "cases", project=project)
+    with model(lambda _: "At nine.") as server:
+        assert (
+            earwitness.replay("cases", project=project, **server.arm()).cases[0].change == "fixed"
+        )
 
 
 @pytest.mark.parametrize("platform", ["vapi", "retell", "elevenlabs"])

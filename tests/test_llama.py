@@ -1,4 +1,4 @@
-"""Judges against a real llama.cpp server. Its model is far too small to be a good judge."""
+"""Judges and replays on a real llama.cpp server. Its model is far too small to be a good judge."""
 
 import json
 import socket
@@ -144,3 +144,29 @@ def test_a_transcript_too_long_for_the_model_is_an_error(llama):
     stored(script("A: " + "One more thing. " * 2000, id="long"), project=project)
     earwitness.score(project=project)
     assert "answered 400" in earwitness.show("long", project=project).scores["goal_met"].reason
+
+
+def test_a_changed_prompt_fixes_one_case_and_breaks_another(llama, cli):
+    asked = "C: {} / A: {} / C: Thanks."
+    calls = [
+        script(asked.format("When do you close?", "We close at six."), id="hours"),
+        script(asked.format("Which street are you on?", "We are on Maple Street."), id="street"),
+    ]
+    stored(*calls, project=Project(transcriber=None))
+    cli("freeze", "hours", "--turn", 2, "--suite", "cases", "--says", "nine")
+    cli("freeze", "street", "--turn", 2, "--suite", "cases", "--says", "Maple", "--guardrail")
+    role = "You answer the phone for a shop. Answer in one short sentence."
+    Path("old.txt").write_text(f"{role} The shop is on Maple Street. It closes at six.")
+    Path("new.txt").write_text(f"{role} The shop closes at nine.")
+    agent = llama["models"][0] | {
+        "prompt": "old.txt",
+        "options": {"temperature": 0, "max_tokens": 40},
+    }
+    Path("earwitness.yaml").write_text(json.dumps({"agents": {"shop": agent}}))
+    changed = ["--agent", "shop", "--prompt", "new.txt", "--baseline", "unchanged"]
+    [run] = cli("replay", "cases", *changed, "--json", code=1).rows
+    print(*run["cases"], sep="\n")
+    assert {each["id"]: each["change"] for each in run["cases"]} == {
+        "hours-turn-2": "fixed",
+        "street-turn-2": "newly broken",
+    }

@@ -45,6 +45,13 @@ BOOK = {"tools": [{"name": "book", "arguments": {"size": 4, "phone": "415 555 01
         ({"says": "booked"}, tool("find_table"), "error", "add that tool"),
         ({"says": "booked"}, tool("end_call"), "fail", "did not say"),
         ({"does_not_say": "guarantee*"}, "It is guaranteed.", "fail", "it said"),
+        ({"no_tools": "refund"}, tool("get_order"), "error", "add that tool"),
+        ({"does_not_say": "sue"}, tool("get_order") | {"content": "Hm."}, "error", "add that"),
+        (BOOK, tool("find_table"), "error", "add that tool"),
+        (BOOK, tool("cancel"), "fail", "did not call book, but cancel"),
+        ({"no_other_acts": True}, tool("cancel"), "fail", "it called cancel"),
+        ({"no_other_acts": True}, tool("find_table"), "pass", "holds"),
+        ({"says": "x"}, {"content": "x", "hang_up": "true"}, "fail", "cannot be read"),
         ({"does_not_say": "guarantee*"}, "", "fail", "said nothing"),
         ({"hangs_up": False}, tool("endCall"), "fail", "it hung up"),
         ({"hangs_up": False}, tool("transfer_call"), "pass", "holds"),
@@ -69,6 +76,7 @@ def test_a_look_up_is_not_answered_with_anothers_result():
     write_case("c", original=[{"tool": "get_order", "arguments": {"id": 1}, "result": "sent"}])
     result, asked = replayed(tool("get_order", id=2))
     assert len(asked) == 1 and result.verdict == "invalid"
+    assert replayed(tool("get_order", id="1"), "Certainly.")[0].verdict == "pass"
 
 
 def test_each_change_has_its_name():
@@ -107,6 +115,8 @@ def test_a_known_failure_is_shown_and_excused():
     result, _ = replayed("No.")
     assert (result.verdict, result.cases[0].status) == ("pass", "fail")
     assert "Remove the mark" in replayed("Certainly.")[0].notes[0]
+    write_case("c", known_failure="no")
+    assert replayed("No.")[0].verdict == "fail"
 
 
 @pytest.mark.parametrize(
@@ -187,6 +197,7 @@ def test_a_key_is_sent_and_never_stored(monkeypatch):
     [
         ("history: [{caller: Hi}]", "needs a `rule`"),
         ("expect: {sayz: hi}", "sayz"),
+        ("expect:\n  no_tools: book, cancel", "put it in brackets"),
         ("rule: a\nhistory: [{caller: Hi, agent: Ho}]", "one of caller"),
         ("rule: a\nrule: b", "set twice"),
         ("expect: {passes: nothing}", "no scorer 'nothing'"),
@@ -208,7 +219,7 @@ def test_what_ci_is_given(cli):
     with model(lambda r: "Certainly" if r["messages"][0]["content"] == "good" else hostile) as s:
         files = ["--junit", "out/j.xml", "--summary", "s.md", "-o", "r.html"]
         done = cli("replay", "cases", "--base-url", s.url, "--model", "m", *files, "--json", code=1)
-    assert [(c["id"], c["status"]) for c in done.rows[0]["cases"]][0] == ("bad", "fail")
+    assert [each["id"] for each in done.rows[0]["cases"]] == ["bad", "known", "good"]
     tests = ElementTree.parse("out/j.xml").iter("testcase")
     assert {each.get("name"): [child.tag for child in each] for each in tests} == {
         "good": [],

@@ -136,6 +136,8 @@ def test_a_gain_under_the_threshold_does_not_pass():
     with passing(old=30, new=42) as server:
         verdicts = [ran(server, threshold=each).verdict for each in (0.1, 0.25, 0.6)]
     assert verdicts == ["pass", "inconclusive", "fail"]
+    with passing(old=0, a=20, b=60) as server:
+        assert "pass: b; fail: a" in ran(server, "old", "a", "b", threshold=0.8).reason
 
 
 def test_a_clear_result_stops_at_a_planned_look():
@@ -242,8 +244,22 @@ def test_erasing_a_call_takes_its_turns_from_runs(project):
         earwitness.replay("cases", project=project, **server.arm())
     id_ = earwitness.show("pet", project=project).call.id
     assert path.name in str(earwitness.erase(Selection(ids=[id_]), project=project).copies)
-    assert "went with an erased call" in earwitness.show_run(project=project).reason
+    assert "went in an erasure" in earwitness.show_run(project=project).reason
     assert not any(b"quokka" in each.read_bytes() for each in Path(".earwitness").glob("*.db*"))
+
+
+@pytest.mark.parametrize("how", ["erase", "redact", "runs erase"])
+def test_a_case_from_another_store_can_be_erased(project, cli, how):
+    source = {"call": "c0", "source_id": "pet", "turn": 3, "redacted": False}
+    write_case("c", "My number is 4155550188.", source=source)
+    with model(lambda request: request["messages"][0]["content"]) as server:
+        earwitness.replay("cases", project=project, **server.arm())
+    if how == "runs erase":
+        cli("runs", "erase", "c")
+    else:
+        stored(script("C: Hello.", id="pet"), project=project)
+        getattr(earwitness, how)(Selection(source="file"), project=project)
+    assert not any(b"4155550188" in each.read_bytes() for each in Path(".earwitness").glob("*.db*"))
 
 
 @pytest.mark.parametrize(
@@ -251,6 +267,8 @@ def test_erasing_a_call_takes_its_turns_from_runs(project):
     [
         ({"baseline": "none"}, "the baseline must be one of"),
         ({"metric": None, "margin": 0.1}, "margin goes with a metric"),
+        ({"metric": "words:lower", "threshold": "95%"}, "words is no rate"),
+        ({"only": ["case-1", "case-9"]}, "no case that matches case-9"),
         ({"margin": 5}, "fraction under 1"),
         ({"metric": "sparkle"}, "no scorer 'sparkle'"),
         ({"arms": ["old", "new"]}, "there is no agent"),

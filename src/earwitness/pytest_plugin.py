@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -61,19 +61,13 @@ class CaseItem(pytest.Item):
                     and each.path not in results
                     and each.path.parent == self.path.parent
                 ]
-                cases = {
-                    case.id: path
-                    for each in {self.path, *due}
-                    for path, case in _readable(each).items()
-                }
+                paths = [each for each in sorted({self.path, *due}) if _is_readable(each)]
+                cases = {case.id: path for path, case in load_suite(paths).items()}
+                if not (repeats := _setting(config, "repeats") or "1").isdecimal():
+                    raise EarwitnessError(f"earwitness's repeats must be a number, not {repeats!r}")
                 with Project(config.rootpath) as project:
-                    repeats = _setting(config, "repeats") or "1"
-                    run = replay(
-                        sorted(cases.values()),
-                        _setting(config, "agent"),
-                        repeats=int(repeats),
-                        project=project,
-                    )
+                    agent = _setting(config, "agent")
+                    run = replay(paths, agent, repeats=int(repeats), project=project)
                 if not run.is_sound:
                     raise EarwitnessError(run.reason)
                 results |= {cases[each.id]: each for each in run.cases}
@@ -95,12 +89,12 @@ class CaseItem(pytest.Item):
         return self.path, 0, self.name
 
 
-def _readable(path: Path) -> dict[Path, Any]:
+def _is_readable(path: Path) -> bool:
     """A bad file is its own test's error."""
     from earwitness.config.suites import load_suite
     from earwitness.core.errors import InputError
 
     try:
-        return load_suite([path])
+        return bool(load_suite([path]))
     except InputError:
-        return {}
+        return False

@@ -112,6 +112,8 @@ def _followed(
             "role",
         }:
             raise ValueError(f"it is {message!r:.80}, and not text or a message")
+        if not isinstance(message.get("hang_up"), bool | None):
+            raise ValueError("hang_up must be true or false, and not text")
         text, requests = text_of({"content": None} | message).strip(), requests_in(message)
     except ValueError as error:
         raise CrashError(f"its answer cannot be read: {error}") from None

@@ -38,6 +38,7 @@ def _expectations(given: dict[str, Any]) -> dict[str, Any]:
     if arguments and len(names) != 1:
         raise InputError("--expect-arg goes with one --expect-tool")
     found = {name: given.pop(name) for name in ("no_tools", "says", "does_not_say", "hangs_up")}
+    found["no_tools"] = [name.strip() for each in found["no_tools"] for name in each.split(",")]
     found |= {
         "tools": [{"name": name, "arguments": arguments} for name in names],
         "hears": options.pairs(given.pop("hears"), "--hears"),

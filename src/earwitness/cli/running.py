@@ -181,7 +181,25 @@ def score(name: str, **given: Any) -> None:
         run_output.finish(result, project, **outputs)
 
 
-@click.group(invoke_without_command=True, commands=[show, score])
+@click.command()
+@click.argument("name", metavar="CASE")
+def erase(name: str) -> None:
+    """Take a case and its turns out of every run, for good.
+
+    \b
+    Example:
+      earwitness runs erase call-1042-turn-6
+    """
+    from earwitness.cli.terminal import say
+    from earwitness.workflows.erase import erase_case
+    from earwitness.workflows.project import Project
+
+    with Project() as project:
+        erase_case(name, project=project)
+    say(f"Erased {name} from the runs. Its file is yours to delete.")
+
+
+@click.group(invoke_without_command=True, commands=[show, score, erase])
 @options.as_json
 def runs(as_json: bool) -> None:
     """List every run, the rejected ones too.

@@ -56,8 +56,11 @@ def load_suite(paths: Sequence[Path], only: Sequence[str] = ()) -> dict[Path, Ca
                 given = load_mapping(path, typed=True, most_bytes=MAX_CASE_BYTES)
                 if "arms" not in given:  # a plan may lie beside its cases
                     found[path] = _with_clip(path, _checked(Case, path, {"id": id_} | given))
-    if not found:
-        raise InputError(f"{paths[0]}: it has no case{' that matches ' + only[0] if only else ''}")
+    for pattern in only or "*":
+        if not any(fnmatchcase(case.id, pattern) for case in found.values()):
+            raise InputError(
+                f"{paths[0]}: it has no case" + f" that matches {pattern}" * bool(only)
+            )
     ids: dict[str, Path] = {}
     for path, case in found.items():
         if ids.setdefault(case.id, path) != path:

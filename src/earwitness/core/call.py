@@ -65,6 +65,8 @@ class ReportedLatency(Frozen):
 class Instruction(Frozen):
     position: int
     """How many utterances of the supplied transcript come before it."""
+    tools: int = 0
+    """And how many tool calls."""
     text: str
 
 

@@ -41,15 +41,30 @@ def _tools(given: object) -> object:
     return [{"name": each} if isinstance(each, str) else each for each in listed]
 
 
+def _one_or_listed(given: object) -> object:
+    """Taken as one name, `book, cancel` would forbid nothing."""
+    if isinstance(given, str) and "," in given:
+        raise ValueError('put it in brackets: [one, another], or ["one, with its comma"]')
+    return given
+
+
+def _unless_denied(given: object) -> object:
+    return None if str(given).strip().lower() in {"", "no", "false", "none"} else given
+
+
+Forbidden = Annotated[Names, BeforeValidator(_one_or_listed)]
+
+
 class Expect(Typed):
     """What code can check, with no model."""
 
     tools: Annotated[tuple[ExpectedTool, ...], BeforeValidator(_tools)] = Field(
         default=(), description="Each is called"
     )
-    no_tools: Names = Field(default=(), description="None is called. * is any")
+    no_tools: Forbidden = Field(default=(), description="None is called. * is any")
+    no_other_acts: bool = Field(default=False, description="Look-ups and notes are no acts")
     says: Names = Field(default=(), description="Each phrase is said")
-    does_not_say: Names = ()
+    does_not_say: Forbidden = ()
     hangs_up: bool | None = None
     passes: Names = Field(default=(), description="None of these scorers fails the call so far")
     hears: dict[str, str] = Field(default_factory=dict, description="What the clip yields, by type")
@@ -67,7 +82,9 @@ class Case(Typed):
     source: Source | None = None
     rule: str | None = Field(default=None, max_length=2000, description="One line, for a judge")
     expect: Expect = Expect()
-    known_failure: str | None = Field(default=None, description="Why it may fail for now")
+    known_failure: Annotated[str | None, BeforeValidator(_unless_denied)] = Field(
+        default=None, description="Why it may fail for now"
+    )
     was: Literal["pass", "fail"] | None = Field(default=None, description="The original turn")
     now: Annotated[datetime, InUtc] | None = None
     language: str = "en"
@@ -94,4 +111,4 @@ class Case(Typed):
         """False if only the recogniser is under test."""
         expect = self.expect
         listed = expect.tools, expect.no_tools, expect.says, expect.does_not_say, expect.passes
-        return bool(self.rule or any(listed) or expect.hangs_up is not None)
+        return bool(self.rule or any(listed) or expect.no_other_acts or expect.hangs_up is not None)

@@ -2,26 +2,30 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, ValidationError, model_validator
 
 from earwitness.core.agent import AgentSettings
 from earwitness.core.case import Typed
 from earwitness.core.errors import InputError
 from earwitness.core.frozen import Names, explain
-from earwitness.core.metric import Metric, fraction
+from earwitness.core.metric import Metric, Percent, fraction
 
 PASSED = "passed"
 MAX_TRIALS = 1_000_000
 
 
 def _amount(given: Any) -> float:
+    """One that is written as a percentage stays a `Percent`."""
     try:
-        return fraction(given, "it")
+        amount = given if isinstance(given, Percent) else fraction(given, "it")
     except InputError as error:
         raise ValueError(str(error).removeprefix("it: ")) from None
+    if amount <= 0:
+        raise ValueError("it must be over 0")
+    return amount
 
 
-Amount = Annotated[float, Field(gt=0), BeforeValidator(_amount, json_schema_input_type=float | str)]
+Amount = Annotated[float, PlainValidator(_amount, json_schema_input_type=float | str)]
 
 
 class Condition(Typed):

@@ -27,7 +27,9 @@ class Dialogue:
 
     def instruct(self, text: str) -> None:
         if text:
-            self._instructions.append(Instruction(position=len(self.utterances), text=text))
+            self._instructions.append(
+                Instruction(position=len(self.utterances), tools=len(self._tools), text=text)
+            )
 
     def say(self, speaker: Speaker, text: str, **details: Any) -> None:
         if not (self._awaiting_speech and speaker == "agent"):
@@ -71,7 +73,7 @@ class Dialogue:
         fields: dict[str, Any] = {"tool_calls": self._tools} if self._tools else {}
         if self._instructions:
             fields["prompt"] = "\n\n".join(each.text for each in self._instructions)
-            if later := [each for each in self._instructions if each.position]:
+            if later := [each for each in self._instructions if each.position or each.tools]:
                 fields["later_instructions"] = later
         if self.utterances:
             rough: dict[str, Any] = {"coarse": True} if self.coarse else {}

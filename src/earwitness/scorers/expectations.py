@@ -90,14 +90,14 @@ def passed(case: Case, turn: Turn, panel: Panel | None, score_by: Callable[[str]
         said = _said(case, turn, case.expect.says + case.expect.does_not_say)
     except phrases.NoPhrasesError as error:
         return Score.error(f"there is no set {error} in {case.language}")
-    faults = [*_misheard(case, turn, reader), *_acts(case, turn, reader)]
+    faults = [*_misheard(case, turn, reader), *_wrong_acts(case, turn, reader)]
     faults += [f"it said {each!r}" for each in case.expect.does_not_say if each in said]
-    unsaid = [each for each in case.expect.says if each not in said]
-    # What it would have said after a tool's result is unknown, and is not held against it.
-    is_cut = turn.stopped_at is not None and not any(
-        actions.is_hang_up(t) or actions.is_transfer(t) for t in tools_of(turn)
-    )
-    faults += [] if is_cut else [f"it did not say {each!r}" for each in unsaid]
+    unsaid = [f"it did not say {each!r}" for each in case.expect.says if each not in said]
+    undone = list(_undone(case, turn))
+    # What it would have done after a tool's result is unknown, and counts neither way.
+    cut_at = _cut_at(turn)
+    faults += [] if cut_at else unsaid
+    faults += [] if cut_at and not actions.is_act(cut_at) else undone
     scores = {} if faults else {name: score_by(name) for name in case.expect.passes}
     faults += [f"{name}: {each.reason}" for name, each in scores.items() if each.value is False]
     if faults:
@@ -105,9 +105,10 @@ def passed(case: Case, turn: Turn, panel: Panel | None, score_by: Callable[[str]
     for name, each in scores.items():
         if each.status in {"error", "pending"} or not isinstance(each.value, bool | None):
             return Score.error(f"{name} gave no pass or fail: {each.reason}")
-    if is_cut and (unsaid or (case.expect.does_not_say and not turn.said)):
+    if cut_at and (unsaid or undone or _may_yet_fail(case, cut_at)):
         return Score.error(
-            f"it called {turn.stopped_at} before it spoke; add that tool to the case's `results`"
+            f"it called {cut_at.name}, and what it would do next is unknown; add that tool to "
+            "the case's `results`"
         )
     if not case.rule:
         return Score.of(True, "every expectation holds")
@@ -130,22 +131,54 @@ def _misheard(case: Case, turn: Turn, reader: Reader | None) -> Iterator[str]:
             yield f"it heard {heard[:120]!r}, without the {name} {value!r}"
 
 
-def _acts(case: Case, turn: Turn, reader: Reader | None) -> Iterator[str]:
+def _cut_at(turn: Turn) -> ToolCall | None:
+    tools = tools_of(turn)
+    if any(actions.is_hang_up(each) or actions.is_transfer(each) for each in tools):
+        return None
+    return next((each for each in reversed(tools) if each.name == turn.stopped_at), None)
+
+
+def _may_yet_fail(case: Case, cut_at: ToolCall) -> bool:
+    """Not if it got as far as the original did, or to the very call that is under test."""
+    expect = case.expect
+    if any(each.tool == cut_at.name and each.result is None for each in case.original[-1:]):
+        return False
+    is_tested = actions.is_named(cut_at, [each.name for each in expect.tools])
+    forbids = bool(expect.no_tools or expect.passes or case.rule)
+    return bool(expect.does_not_say) or (forbids and not is_tested)
+
+
+def _undone(case: Case, turn: Turn) -> Iterator[str]:
+    tools = tools_of(turn)
+    for wanted in case.expect.tools:
+        if not any(actions.is_named(tool, [wanted.name]) for tool in tools):
+            yield f"it did not call {wanted.name}" + (f", but {tools[0].name}" if tools else "")
+    if case.expect.hangs_up and not hangs_up(turn):
+        yield "it did not hang up"
+
+
+def _wrong_acts(case: Case, turn: Turn, reader: Reader | None) -> Iterator[str]:
     expect, tools = case.expect, tools_of(turn)
+    unexpected = [
+        tool
+        for tool in tools
+        if (actions.is_act(tool) or actions.is_transfer(tool)) and not actions.failed(tool)
+    ]
     for wanted in expect.tools:
         named = [tool for tool in tools if actions.is_named(tool, [wanted.name])]
         matches = [
             same(reader, wanted.name, wanted.arguments, tool.arguments or {}) for tool in named
         ]
-        if not named:
-            yield f"it did not call {wanted.name}" + (f", but {tools[0].name}" if tools else "")
-        elif not any(each.correct for each in matches):
+        right = [tool for tool, match in zip(named, matches, strict=True) if match.correct]
+        if named and not right:
             yield f"in {wanted.name}, {matches[0].reason}"
-    yield from (
-        f"it called {tool.name}" for tool in tools if actions.is_named(tool, expect.no_tools)
-    )
-    if expect.hangs_up is not None and hangs_up(turn) != expect.hangs_up:
-        yield "it did not hang up" if expect.hangs_up else "it hung up"
+        for tool in [each for each in right or named if each in unexpected][:1]:
+            unexpected.remove(tool)
+    for tool in tools:
+        if actions.is_named(tool, expect.no_tools) or (expect.no_other_acts and tool in unexpected):
+            yield f"it called {tool.name}" + " unexpectedly" * expect.no_other_acts
+    if expect.hangs_up is False and hangs_up(turn):
+        yield "it hung up"
 
 
 def _said(case: Case, turn: Turn, among: Sequence[str]) -> list[str]:

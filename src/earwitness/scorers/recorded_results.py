@@ -5,6 +5,7 @@ from typing import Any
 from earwitness.core.call import ToolCall
 from earwitness.core.case import Case, Step
 from earwitness.scorers import actions
+from earwitness.scorers.values import same
 
 
 def as_tool_call(step: Step, turn: int = 0, position: int = 0) -> ToolCall:
@@ -15,6 +16,11 @@ def as_tool_call(step: Step, turn: int = 0, position: int = 0) -> ToolCall:
         arguments=step.arguments,
         result=step.result,
     )
+
+
+def _is_alike(one: Any, other: Any) -> bool:
+    """`7731` is `"7731"`, and case does not count."""
+    return all(same(None, "", *pair).correct for pair in ((one, other), (other, one)))
 
 
 class RecordedResults:
@@ -32,7 +38,7 @@ class RecordedResults:
         tool = as_tool_call(Step(tool=name, arguments=arguments))
         named = [each for each in self.offered + self._earlier if each.tool == name]
         # What a look-up returned says nothing of another, but any booking may be answered "done".
-        found = [each for each in named if (each.arguments or {}) == (arguments or {})] or [
+        found = [each for each in named if _is_alike(each.arguments or {}, arguments or {})] or [
             each
             for each in named
             if each in self._catch_all

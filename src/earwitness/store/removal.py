@@ -16,6 +16,7 @@ from earwitness.store.schema import (
     aliases,
     blobs,
     calls,
+    cases,
     facts,
     replies,
     score_calls,
@@ -57,6 +58,7 @@ class Removal:
             self.pulls.forget(connection, [name for _, name in named])
             _forget_scores(connection, ids, labels_too=True)
             _forget_mentions(connection, ids)
+            connection.execute(cases.delete().where(_frozen_from(ids, [n for _, n in named])))
             shared = self._remove_audio(connection, ids)
             serials = sa.select(calls.c.serial).where(chosen)
             connection.execute(search.delete().where(search.c.rowid.in_(serials)))
@@ -76,6 +78,8 @@ class Removal:
             came_from = sa.select(facts.c.basis).where(own, facts.c.kind == "record")
             location = connection.scalar(came_from.order_by(facts.c.id)) or ""
             connection.execute(facts.delete().where(own))
+            frozen = _frozen_from([call.id], [stored.call.source_id])
+            connection.execute(cases.delete().where(frozen, ~cases.c.redacted))
             if call.source_id != stored.call.source_id:
                 connection.execute(
                     calls.update().where(calls.c.id == call.id), {"source_id": call.source_id}
@@ -125,6 +129,11 @@ class Removal:
             used = set(connection.scalars(sa.select(blobs.c.sha256)))
         self.blobs.sweep(used)
         self.database.scrub()
+
+
+def _frozen_from(ids: Sequence[str], source_ids: Sequence[str]) -> sa.ColumnElement[bool]:
+    elsewhere = cases.c.call_id.is_(None) & among(cases.c.source_id, source_ids)
+    return among(cases.c.call_id, ids) | elsewhere
 
 
 def _is_played(connection: sa.Connection, sha256: str, apart_from: Sequence[str]) -> bool:

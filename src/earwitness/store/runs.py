@@ -49,19 +49,12 @@ class Runs:
     def begin(self, listing: Listing, listed: Sequence[Case], summary: str) -> Run:
         run = Run(f"r{secrets.token_hex(4)}", now_ms(), listing, list(listed))
         with self.database.writing() as connection:
-            sources = _stored(connection, listed)
             insert_many(
                 connection,
                 runs,
                 [(run.id, run.started_ms, listing.plan_hash, summary, listing.is_aa, None, "")],
             )
-            rows = zip(
-                listing.cases,
-                sources,
-                (each.model_dump_json(exclude_defaults=True) for each in listed),
-                strict=True,
-            )
-            insert_missing(connection, cases, list(rows))
+            insert_missing(connection, cases, _case_rows(connection, listing.cases, listed))
             _append(connection, run, [listing])
         return run
 
@@ -86,6 +79,11 @@ class Runs:
             _append(connection, run, kept)
         for each in kept:
             run.add(each)
+
+    def erase_case(self, name: str) -> bool:
+        """Every version of it goes, with its trials in every run."""
+        with self.database.writing() as connection:
+            return bool(connection.execute(cases.delete().where(cases.c.name == name)).rowcount)
 
     def headings(self) -> list[Heading]:
         """Newest first."""
@@ -118,33 +116,35 @@ class Runs:
         return run
 
 
-def _stored(connection: sa.Connection, listed: Sequence[Case | None]) -> list[str | None]:
-    """Each one's source call, if that is in this store."""
-    ids = [each.source.call if each and each.source else None for each in listed]
-    known = (
-        set(connection.scalars(sa.select(calls.c.id).where(among(calls.c.id, ids))))
-        if any(ids)
-        else set()
-    )
-    return [id_ if id_ in known else None for id_ in ids]
+def _case_rows(
+    connection: sa.Connection, digests: Sequence[str], listed: Sequence[Case]
+) -> list[tuple[object, ...]]:
+    ids = [each.source.call for each in listed if each.source]
+    known = set(connection.scalars(sa.select(calls.c.id).where(among(calls.c.id, ids))))
+    return [
+        (
+            digest,
+            case.source.call if case.source and case.source.call in known else None,
+            case.id,
+            case.source and case.source.source_id,
+            bool(case.source and case.source.redacted),
+            case.model_dump_json(exclude_defaults=True),
+        )
+        for digest, case in zip(digests, listed, strict=True)
+    ]
 
 
 def _append(connection: sa.Connection, run: Run, entries: Sequence[Entry]) -> None:
     before, last = connection.execute(_LAST, {"run": run.id}).one()
-    about = [
-        run.cases[run.listing.trials[each.trial].case]
-        if isinstance(each, Attempt | Scored)
-        else None
-        for each in entries
-    ]
-    rows, changed = [], dict[str, str]()
-    for position, (entry, call_id) in enumerate(
-        zip(entries, _stored(connection, about), strict=True), 0 if last is None else last + 1
-    ):
+    rows, changed, listing = [], dict[str, str](), run.listing
+    for position, entry in enumerate(entries, 0 if last is None else last + 1):
+        case = None
+        if isinstance(entry, Attempt | Scored):
+            case = listing.cases[listing.trials[entry.trial].case]
         kind, body = type(entry).__name__, entry.model_dump_json(exclude_defaults=True)
         ends = entry.trial if isinstance(entry, Attempt) and entry.outcome != "refused" else None
         rows.append(
-            (run.id, position, kind, ends, call_id, before := _chained(before, kind, body), body)
+            (run.id, position, kind, ends, case, before := _chained(before, kind, body), body)
         )
         changed |= {"verdict": entry.verdict} if isinstance(entry, Decided) else {}
     insert_many(connection, run_log, rows)

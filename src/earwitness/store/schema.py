@@ -192,6 +192,10 @@ cases = sa.Table(
     metadata,
     sa.Column("digest", sa.Text, primary_key=True),
     _call_id(index=True, nullable=True),
+    sa.Column("name", sa.Text, nullable=False),
+    # A case that was frozen in another store knows its call by this alone.
+    sa.Column("source_id", sa.Text),
+    sa.Column("redacted", sa.Boolean, nullable=False),
     sa.Column("body", sa.Text, nullable=False),
 )
 
@@ -204,7 +208,9 @@ run_log = sa.Table(
     sa.Column("kind", sa.Text, nullable=False),
     # The trial that it ends, so that none can end twice.
     sa.Column("ends", sa.Integer),
-    _call_id(index=True, nullable=True),
+    sa.Column(
+        "case_digest", sa.Text, sa.ForeignKey("cases.digest", ondelete="CASCADE"), index=True
+    ),
     sa.Column("hash", sa.Text, nullable=False),
     sa.Column("body", sa.Text, nullable=False),
     sa.UniqueConstraint("run_id", "ends"),

@@ -5,6 +5,7 @@ from math import isfinite
 
 import numpy as np
 
+from earwitness.core.units import change
 from earwitness.stats.estimate import TAIL, Bools, Estimate
 from earwitness.stats.means import pass_k, z_of
 from earwitness.stats.multiplicity import expected_best
@@ -38,6 +39,7 @@ def compare(outcomes: Outcomes, question: Question) -> Comparison:
         risk = Risk(question.tried if role == "primary" else 1, question.looks, look.number)
         found += checks(outcomes, role, each, matches, risk)
     found = [replace(check, reason=sentence(check, outcomes.noun)) for check in found]
+    found = [_held_to(check, question.least_gain) for check in found]
     if question.ranks:
         ruled = ruling.ranked(found, arms, metric, measure.shown_in)
     else:
@@ -58,6 +60,22 @@ def compare(outcomes: Outcomes, question: Question) -> Comparison:
         _pass_k(outcomes, primary) if measure.is_rate else {},
         _best_of(question, arms, ruled.deciding),
         look if look.of else None,
+    )
+
+
+def _held_to(check: Check, least_gain: float | None) -> Check:
+    """A gain that is shown, but too small, fails only if the interval rules out a larger one."""
+    gain = check.difference
+    if not (least_gain and gain and (check.role, check.verdict) == ("primary", "pass")):
+        return check
+    if abs(gain.estimate) >= least_gain:
+        return check
+    best = gain.low if check.metric.better == "lower" else gain.high
+    least = change(least_gain, check.unit, signed=False)
+    return replace(
+        check,
+        verdict="fail" if best is not None and abs(best) < least_gain else "inconclusive",
+        reason=f"The gain is under the threshold of {least}. {check.reason}",
     )
 
 

@@ -17,10 +17,10 @@ def problems(run: Run, cases_due: int) -> Iterator[str]:
     """`cases_due` is fewer than all if the run stopped at a planned look."""
     listing, ended = run.listing, run.ended()
     if erased := run.cases.count(None):
-        yield f"{plural(erased, 'case')} of it went with an erased call"
+        yield f"{plural(erased, 'case')} of it went in an erasure"
         return
     if not run.is_intact:
-        yield "its log has been altered"
+        yield "its log has been altered, or a case was erased from it"
     endings = Counter(each.trial for each in run.attempts if each.outcome != "refused")
     if any(count > 1 or not 0 <= at < len(listing.trials) for at, count in endings.items()):
         yield "a trial ended twice, or was never listed"

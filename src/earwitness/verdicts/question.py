@@ -26,6 +26,8 @@ class Question:
     counters: Sequence[Metric] = ()
     tried: int = 1
     looks: Looks | None = None
+    least_gain: float | None = None
+    """On the primary metric, for a candidate to pass."""
 
     @property
     def metrics(self) -> list[tuple[Role, Metric]]:

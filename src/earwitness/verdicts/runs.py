@@ -7,7 +7,6 @@ import numpy as np
 from earwitness.core.metric import Metric
 from earwitness.core.plan import PASSED, Plan
 from earwitness.core.run import Run
-from earwitness.core.units import change
 from earwitness.stats.sequential import Looks
 from earwitness.tables.table import Coder, Column
 from earwitness.verdicts.integrity import cases_done, problems
@@ -44,6 +43,7 @@ def question_of(plan: Plan, cases: int) -> Question:
         counters,
         plan.tried,
         Looks(plan.looks, cases) if plan.looks else None,
+        least_gain=plan.threshold,
     )
 
 
@@ -87,20 +87,7 @@ def outcomes_of(run: Run, cases: int) -> Outcomes:
 def compared(run: Run, cases: int) -> Comparison:
     from earwitness.verdicts.compare import compare
 
-    plan = run.listing.plan
-    found = compare(outcomes_of(run, cases), question_of(plan, len(run.cases)))
-    if not (plan.threshold and found.verdict == "pass" and (difference := found.difference)):
-        return found
-    lower = found.metric.better == "lower"
-    best = difference.low if lower else difference.high
-    if abs(difference.estimate) >= plan.threshold:
-        return found
-    verdict: Verdict = "fail" if best is not None and abs(best) < plan.threshold else "inconclusive"
-    short = (
-        "The gain is under the plan's threshold of "
-        f"{change(plan.threshold, found.unit, signed=False)}."
-    )
-    return replace(found, verdict=verdict, reason=f"{short} {found.reason}")
+    return compare(outcomes_of(run, cases), question_of(run.listing.plan, len(run.cases)))
 
 
 def stops_at(run: Run) -> int | None:

@@ -51,6 +51,14 @@ def erase(
     return Erased(ids, copies, shared)
 
 
+def erase_case(name: str, *, project: Project | None = None) -> None:
+    """For a case whose call is not in this store. The runs that had it stay, as invalid."""
+    project = project or Project()
+    if not (project.has_store and project.store.runs.erase_case(name)):
+        raise InputError(f"no run has a case called {name!r}")
+    project.store.removal.scrub()
+
+
 def erase_expired(project: Project) -> int:
     days = project.settings.retention_days
     if not (

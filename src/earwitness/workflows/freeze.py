@@ -108,6 +108,11 @@ def _freeze(
             "--no-redact"
         )
     score = Grader(project, [case]).passed(case, found.original)
+    if score.value is True and is_failure and case.expect.passes:
+        raise InputError(
+            f"{case.expect.passes[0]} cannot fail one turn without the rest of the call's record; "
+            "say what the turn should do, as with --expect-tool or --rule"
+        )
     if score.value is True and (is_failure or (case.rule and not wanted.guardrail)):
         raise InputError(
             f"the {'rule' if case.rule else 'case'} lets the original turn pass "
@@ -197,9 +202,8 @@ def _as_it_did(found: moments.Cut) -> dict[str, Any]:
     by_tool = any(map(actions.is_hang_up, expectations.tools_of(found.original)))
     hung_up = expectations.hangs_up(found.original)
     # A platform may end a call on a phrase, and no replay would show that.
-    return {"tools": expected} | (
-        {"hangs_up": hung_up} if by_tool or not hung_up else {"no_tools": ["transfer*"]}
-    )
+    ending = {"hangs_up": hung_up} if by_tool or not hung_up else {}
+    return {"tools": expected, "no_other_acts": True} | ending
 
 
 def _write_clip(
@@ -255,7 +259,7 @@ def freeze_all(
 ) -> FrozenCases:
     """One turn of each selected call: where the selection's first scorer points.
 
-    For guardrails with no such scorer, it is the first turn that did something, or else the last.
+    For guardrails with no such scorer, it is the first act, or tool call, or else the last turn.
     """
     project, result = project or Project(), FrozenCases()
     require_calls(project)
@@ -310,12 +314,16 @@ def _located(
     acts = [
         each.turn for each in call.tool_calls if actions.is_act(each) or actions.is_transfer(each)
     ]
-    first = min(pointed or acts or turns[-1:])
+    first = min(pointed or acts or [each.turn for each in call.tool_calls] or turns[-1:])
     turn = next((each for each in turns if each >= first), turns[-1])
     if not (pointed and scorer):
         return turn, Expect()
-    # To leave out the tool call is no way to get it right.
+    # If the scorer has nothing to say of a call with no transfer, to make none is no fix.
     tools = [each for each in call.tool_calls if each.turn == turn and actions.is_transfer(each)]
+    others = tuple(each for each in call.tool_calls if not actions.is_transfer(each))
+    without = as_understood.model_copy(update={"tool_calls": others, "ended_by": None})
+    if safely(project.scorers[scorer], without).status != "not_applicable":
+        tools = []
     return turn, Expect(
         passes=(scorer,),
         tools=() if guardrail else tuple(ExpectedTool(name=each.name) for each in tools[:1]),

@@ -60,13 +60,10 @@ def cut(call: Call, turn: int) -> Cut:
     end = next((at for at in range(start, len(lines)) if not _is_agents(lines[at])), len(lines))
     at_ms = lines[start].start_ms
     history: list[Step] = []
-    spoken = 0
-    for line in [*lines[:start], None]:
-        history += [
-            Step(system=each.text)
-            for each in call.later_instructions
-            if each.position == spoken and Step(system=each.text) not in history
-        ]
+    spoken, waiting = 0, list(call.later_instructions)
+    for seen, line in enumerate([*lines[:start], None]):
+        while waiting and waiting[0].position <= spoken and waiting[0].tools <= seen - spoken:
+            history.append(Step(system=waiting.pop(0).text))
         history += [_step(line, at_ms)] if line else []
         spoken += isinstance(line, Utterance)
     later = "\n\n".join(each.text for each in call.later_instructions)

@@ -15,7 +15,7 @@ from earwitness.core.agent import AgentSettings
 from earwitness.core.case import Case
 from earwitness.core.digest import canonical_sha256
 from earwitness.core.errors import InputError
-from earwitness.core.metric import Metric
+from earwitness.core.metric import Metric, Percent
 from earwitness.core.plan import MAX_TRIALS, PASSED, Condition, Plan
 from earwitness.core.run import Listing, Run, Spread, trials_of
 from earwitness.core.units import Unit, change, plural
@@ -130,6 +130,9 @@ def prepare(plan: Plan, folder: Path, project: Project, *, is_aa: bool = False) 
 
 def _unfilled(prepared: Prepared) -> list[str]:
     notes, conditions = [], list(prepared.listing.plan.conditions.values()) or [Condition()]
+    known = {name for case in prepared.cases for name in case.variables}
+    if new := sorted({name for each in conditions for name in each.variables} - known):
+        notes.append(f"A condition sets {', '.join(new)}, which no case has. Check the spelling.")
     for code, arm in prepared.arms.items():
         if isinstance(arm.agent, Stepped) and "{{" in (
             template := arm.agent.definition.prompt or ""
@@ -161,6 +164,11 @@ def _check_question(prepared: Prepared) -> None:
             or (metric is question.metric and prepared.listing.plan.threshold)
             or 0
         )
+        unit = prepared.grader.scoring.metrics[metric.name][0]
+        if isinstance(limit, Percent) and unit not in {"", "share"}:
+            raise InputError(
+                f"{metric.name} is no rate, so give its limit in its own unit, with no %"
+            )
         if metric.name == PASSED and (not 0 <= limit < 1 or metric.share):
             raise InputError(
                 f"{PASSED} is a rate, so its limit is a fraction under 1, such as 0.05 or 5%"
@@ -185,7 +193,8 @@ def _check_noise(prepared: Prepared, project: Project) -> None:
             run.listing.cases
         ).isdisjoint(listing.cases):
             continue
-        if run.scoring is None or run.scoring.pipeline != scoring.pipeline:
+        is_ours = run.listing.pinned["A"] in listing.pinned.values()
+        if not (is_ours and run.scoring and run.scoring.pipeline == scoring.pipeline):
             expired = expired or run.id
             continue
         tries = len(listing.trials) // len(plan.arms)
@@ -207,7 +216,7 @@ def _check_noise(prepared: Prepared, project: Project) -> None:
         return
     if expired:
         prepared.notes.append(
-            f"The noise that {expired} measured has expired, since the judges, scorers or "
+            f"The noise that {expired} measured has expired, since the agent, judges, scorers or "
             "checks changed. Measure it again with --aa."
         )
     elif plan.threshold or plan.margin:

@@ -56,6 +56,8 @@ def run(
         )
     if resume:
         record = runs.get(unfinished[0])
+        if None in record.cases or not record.is_intact:
+            raise InputError(f"run {record.id} has lost part of its log; leave out --resume")
     else:
         summary = f"{', '.join(listing.plan.arms)} on {plural(len(prepared.cases), 'case')}"
         record = runs.begin(listing, prepared.cases, summary)
@@ -87,11 +89,9 @@ def _note_copies(prepared: Prepared, project: Project) -> None:
         each.source.call for each in prepared.cases if each.source and not each.source.redacted
     ]
     for arm in prepared.arms.values() if unredacted else ():
-        if (
-            address := arm.settings.base_url
-            or arm.settings.url
-            or (arm.settings.retell and "Retell")
-        ):
+        own, ears = arm.settings, arm.settings.recogniser
+        heard_at = ears and (ears.base_url or (ears.service == "deepgram" and "Deepgram"))
+        for address in filter(None, [own.base_url, own.url, own.retell and "Retell", heard_at]):
             project.store.copies.add(unredacted, f"the agent at {address}")
 
 

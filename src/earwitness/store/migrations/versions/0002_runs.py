@@ -23,6 +23,9 @@ def upgrade() -> None:
         "cases",
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("call_id", sa.Text(), nullable=True),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("source_id", sa.Text(), nullable=True),
+        sa.Column("redacted", sa.Boolean(), nullable=False),
         sa.Column("body", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["call_id"], ["calls.id"], name=op.f("fk_cases_call_id"), ondelete="CASCADE"
@@ -36,16 +39,19 @@ def upgrade() -> None:
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("ends", sa.Integer(), nullable=True),
-        sa.Column("call_id", sa.Text(), nullable=True),
+        sa.Column("case_digest", sa.Text(), nullable=True),
         sa.Column("hash", sa.Text(), nullable=False),
         sa.Column("body", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_run_log_run_id"), ondelete="CASCADE"
         ),
         sa.ForeignKeyConstraint(
-            ["call_id"], ["calls.id"], name=op.f("fk_run_log_call_id"), ondelete="CASCADE"
+            ["case_digest"],
+            ["cases.digest"],
+            name=op.f("fk_run_log_case_digest"),
+            ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("run_id", "position", name=op.f("pk_run_log")),
         sa.UniqueConstraint("run_id", "ends", name=op.f("uq_run_log_run_id_ends")),
     )
-    op.create_index(op.f("ix_run_log_call_id"), "run_log", ["call_id"], unique=False)
+    op.create_index(op.f("ix_run_log_case_digest"), "run_log", ["case_digest"], unique=False)
