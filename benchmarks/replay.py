@@ -1,4 +1,7 @@
-"""Replay against inspect-ai: the same cases and check, on one endpoint that answers at once."""
+"""Replay against inspect-ai: the same cases and check, on one endpoint that answers at once.
+
+Its argument is the Python of an environment that has inspect-ai and openai.
+"""
 
 import asyncio
 import json

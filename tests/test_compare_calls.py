@@ -88,3 +88,12 @@ def test_reply_gaps_are_compared_over_replies_and_lower_is_better(cli):
     assert result["difference"]["estimate"] == approx(-800, abs=30)
     assert (result["difference"]["n"], result["difference"]["observations"]) == (7, 42)
     assert "more calls" in cli(*words, "--metric=reply_gap:p95", code=3).stdout
+
+
+def test_systems_under_different_simulated_callers_are_not_compared(project):
+    for version in ("v1", "v2"):
+        caller = {"origin": "simulation", "simulated_caller": {"mood": "frozen", "digest": version}}
+        write_json(f"{version}.json", talk(f"Hello, {version}.", agent_version=version, **caller))
+    earwitness.import_calls(".", project=project)
+    with pytest.raises(InputError, match="different kinds of caller"):
+        earwitness.compare(metric="contained", baseline="v1", candidate="v2", project=project)

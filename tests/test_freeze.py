@@ -92,6 +92,14 @@ def test_a_guardrail_forbids_acts_that_the_original_did_not_make(project, then, 
         assert earwitness.replay("cases", project=project, **server.arm()).verdict == outcome
 
 
+def test_a_guardrail_that_checks_no_words_says_so(project):
+    stored(BOOKING, project=project)
+    earwitness.freeze("booking", 1, "cases", guardrail=True, project=project)
+    with model(lambda _: "Banana.") as server:
+        [note] = earwitness.replay("cases", project=project, **server.arm()).notes
+    assert note.startswith("Any words would pass 1 case")
+
+
 def test_a_needless_transfer_is_fixed_by_making_none(project):
     stored(
         script("C: When do you open? / T: transfer_call / A: One moment.", id="c"), project=project

@@ -200,6 +200,7 @@ def test_a_key_is_sent_and_never_stored(monkeypatch):
         ("expect:\n  no_tools: book, cancel", "put it in brackets"),
         ("rule: a\nhistory: [{caller: Hi, agent: Ho}]", "one of caller"),
         ("rule: a\nrule: b", "set twice"),
+        ("expect:\n\tsays: hi", "line 2: .* not tabs"),
         ("expect: {passes: nothing}", "no scorer 'nothing'"),
         ("expect: {hears: {name: Ann}}\nclip: ../a.wav", "in or below its folder"),
     ],

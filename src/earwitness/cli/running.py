@@ -11,7 +11,7 @@ from earwitness.cli import options, run_output
 from earwitness.core.units import change, plural
 
 if TYPE_CHECKING:
-    from earwitness.workflows.planning import Forecast
+    from earwitness.workflows.forecast import Forecast
     from earwitness.workflows.progress import Progress
 
 _resume = click.option("--resume", is_flag=True, help="Go on with the run that was stopped.")

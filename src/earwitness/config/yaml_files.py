@@ -14,6 +14,11 @@ MAX_BYTES = 2**20
 MAX_DEPTH = 100
 _LIKE_JSON = re.compile(r"true|false|null|-?(0|[1-9]\d{0,30})(\.\d{1,30})?")
 _NO_KEY = object()
+_CURES = {
+    "\t": "indent with spaces, and not tabs",
+    "```": "remove the lines of backticks",
+    ":\xa0": "replace the no-break space after the colon with a plain one",
+}
 
 
 def load_mapping(path: Path, *, typed: bool = False, most_bytes: int = MAX_BYTES) -> dict[str, Any]:
@@ -21,17 +26,24 @@ def load_mapping(path: Path, *, typed: bool = False, most_bytes: int = MAX_BYTES
     try:
         if path.stat().st_size > most_bytes:
             raise InputError(f"{path}: it is over {most_bytes >> 20} MB")
-        document = _built(path.read_bytes(), typed=typed) or {}
+        document = _built(data := path.read_bytes(), typed=typed) or {}
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: not valid YAML: {error.problem}") from None
+        raise InputError(f"{path}{_explained(error, data)}") from None
     except yaml.YAMLError:
         raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8") from None
     if not isinstance(document, dict):
         raise InputError(f"{path}: write one setting a line, as `name: value`")
     return document
+
+
+def _explained(error: yaml.MarkedYAMLError, data: bytes) -> str:
+    if (mark := error.problem_mark) is None:
+        return f": not valid YAML: {error.problem}"
+    near = b"\n".join(data.splitlines()[max(0, mark.line - 1) : mark.line + 1])
+    cure = next((f"; {cure}" for sign, cure in _CURES.items() if sign.encode() in near), "")
+    return f", line {mark.line + 1}: not valid YAML: {error.problem}{cure}"
 
 
 def _built(data: bytes, *, typed: bool) -> Any:

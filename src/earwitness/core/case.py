@@ -112,3 +112,9 @@ class Case(Typed):
         expect = self.expect
         listed = expect.tools, expect.no_tools, expect.says, expect.does_not_say, expect.passes
         return bool(self.rule or any(listed) or expect.no_other_acts or expect.hangs_up is not None)
+
+    @property
+    def takes_any_words(self) -> bool:
+        """As a guardrail does that was made of a turn in which the agent only spoke."""
+        only_acts = Expect(no_other_acts=True, hangs_up=self.expect.hangs_up)
+        return not (self.rule or self.expect.hangs_up) and self.expect == only_acts

@@ -10,24 +10,22 @@ from pydantic import ValidationError
 
 from earwitness.config import suites
 from earwitness.core.call import Call
-from earwitness.core.case import Case, Expect, ExpectedTool, Source
+from earwitness.core.case import Case, Expect, Source
 from earwitness.core.digest import digest
 from earwitness.core.errors import InputError
 from earwitness.core.frozen import explain
 from earwitness.core.selection import ScoreTest, Selection
 from earwitness.core.timeline import extent
 from earwitness.redaction.calls import Redaction, unknown_language
-from earwitness.scorers import actions, expectations
 from earwitness.store.calls import StoredCall
 from earwitness.workflows import moments
 from earwitness.workflows.browse import require_calls, resolve
-from earwitness.workflows.grading import safely
+from earwitness.workflows.implied import as_it_did, located
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project
 from earwitness.workflows.redact import Redactor
 from earwitness.workflows.trials import Grader
 
-_PROSE_WORDS = 5
 _CLIP_MARGIN_MS = 250
 
 
@@ -156,7 +154,7 @@ def _case(
         and given["expect"].keys() <= {"passes"}
         and (wanted.guardrail or not expect.passes)
     ):
-        given["expect"] |= _as_it_did(found)
+        given["expect"] |= as_it_did(found)
     elif found.goes_on and not only_hears:
         given["expect"].setdefault("hangs_up", False)  # or hanging up would pass for not saying it
     if expect.hears:
@@ -176,34 +174,6 @@ def _case(
         )
     except ValidationError as error:
         raise InputError(explain(error)) from None
-
-
-def _as_it_did(found: moments.Cut) -> dict[str, Any]:
-    """The same acts with the same details, however it looks things up or words a note."""
-    tools = [
-        each
-        for each in expectations.tools_of(found.original)
-        if not (actions.is_aside(each) or actions.failed(each))
-    ]
-    acts = [each for each in tools if not actions.is_lookup(each)]
-    expected = [
-        ExpectedTool(
-            name=each.name,
-            arguments={
-                key: value
-                for key, value in (
-                    each.arguments.items() if acts and isinstance(each.arguments, dict) else ()
-                )
-                if not (isinstance(value, str) and len(value.split()) > _PROSE_WORDS)
-            },
-        )
-        for each in acts or tools[:1]
-    ]
-    by_tool = any(map(actions.is_hang_up, expectations.tools_of(found.original)))
-    hung_up = expectations.hangs_up(found.original)
-    # A platform may end a call on a phrase, and no replay would show that.
-    ending = {"hangs_up": hung_up} if by_tool or not hung_up else {}
-    return {"tools": expected, "no_other_acts": True} | ending
 
 
 def _write_clip(
@@ -277,7 +247,7 @@ def freeze_all(
     for done, stored in enumerate(project.store.calls.get(ids)):
         progress("Freezing", done, len(ids))
         try:
-            turn, implied = _located(project, stored.call, scorer, guardrail=guardrail)
+            turn, implied = located(project, stored.call, scorer, guardrail=guardrail)
             own = wanted if rule or expect else replace(wanted, expect=implied)
             result.cases.append(
                 _freeze(project, redactor, stored, turn, own, is_failure=not guardrail)
@@ -292,39 +262,3 @@ def freeze_all(
             "scores them"
         )
     return result
-
-
-def _located(
-    project: Project, call: Call, scorer: str | None, *, guardrail: bool
-) -> tuple[int, Expect]:
-    """The turn, and what the scorer's verdict on it implies."""
-    turns = moments.agent_turns(call)
-    if not turns:
-        raise InputError("the agent has no turn in it")
-    pointed: list[int] = []
-    if scorer:
-        # A stored score may count its turns in our transcript, and a case counts in the agent's.
-        as_understood = call.model_copy(
-            update={"heard": None, "aligned": None, "listening": None} if call.supplied else {}
-        )
-        score = safely(project.scorers[scorer], as_understood)
-        pointed = [each.turn for each in score.findings if each.turn] or list(score.turns)
-    if not (pointed or guardrail):
-        raise InputError(f"{scorer} points at no turn of its transcript")
-    acts = [
-        each.turn for each in call.tool_calls if actions.is_act(each) or actions.is_transfer(each)
-    ]
-    first = min(pointed or acts or [each.turn for each in call.tool_calls] or turns[-1:])
-    turn = next((each for each in turns if each >= first), turns[-1])
-    if not (pointed and scorer):
-        return turn, Expect()
-    # If the scorer has nothing to say of a call with no transfer, to make none is no fix.
-    tools = [each for each in call.tool_calls if each.turn == turn and actions.is_transfer(each)]
-    others = tuple(each for each in call.tool_calls if not actions.is_transfer(each))
-    without = as_understood.model_copy(update={"tool_calls": others, "ended_by": None})
-    if safely(project.scorers[scorer], without).status != "not_applicable":
-        tools = []
-    return turn, Expect(
-        passes=(scorer,),
-        tools=() if guardrail else tuple(ExpectedTool(name=each.name) for each in tools[:1]),
-    )

@@ -1,4 +1,4 @@
-"""Make a plan ready to run: its cases, its arms, its hash, and what it can hope to show."""
+"""Make a plan ready to run: its cases, its arms, its hash, and whether it can be decided."""
 
 import json
 import random
@@ -24,10 +24,6 @@ from earwitness.verdicts.runs import outcomes_of, question_of
 from earwitness.workflows.project import Project
 from earwitness.workflows.trials import Arm, Grader, moment_of
 
-_CHARACTERS_A_TOKEN, _REPLY_TOKENS, _JUDGE_PROMPT_TOKENS = 4, 100, 150
-_ASSUMED_DISCORDANT = 0.2
-_Z_SUM = 2.8  # for 5% on two sides, at 80% power
-
 
 @dataclass
 class Prepared:
@@ -40,6 +36,11 @@ class Prepared:
     notes: list[str] = field(default_factory=list)
     spread: Spread | None = None
     """Of the primary metric, from an A/A test that still holds, at this plan's size."""
+
+    @property
+    def unit(self) -> Unit:
+        name = Metric.parse(self.listing.plan.metric or PASSED).name
+        return "share" if name == PASSED else self.grader.scoring.metrics[name][0]
 
 
 def settings_of(arm: AgentSettings | str, project: Project) -> AgentSettings:
@@ -175,11 +176,6 @@ def _check_question(prepared: Prepared) -> None:
             )
 
 
-def _unit(prepared: Prepared) -> Unit:
-    name = Metric.parse(prepared.listing.plan.metric or PASSED).name
-    return "share" if name == PASSED else prepared.grader.scoring.metrics[name][0]
-
-
 def _check_noise(prepared: Prepared, project: Project) -> None:
     listing, scoring = prepared.listing, prepared.grader.scoring
     plan, metric, expired = listing.plan, Metric.parse(prepared.listing.plan.metric or ""), None
@@ -204,7 +200,7 @@ def _check_noise(prepared: Prepared, project: Project) -> None:
             safe_threshold=found.safe_threshold * scale,
             smallest_change=found.smallest_change * scale,
         )
-        unit = _unit(prepared)
+        unit = prepared.unit
         if (limit := plan.threshold or plan.margin) and limit < prepared.spread.safe_threshold:
             raise InputError(
                 f"the plan's {'threshold' if plan.threshold else 'margin'} of "
@@ -240,70 +236,3 @@ def differences(listing: Listing) -> list[str]:
                 "change cannot be put down to one."
             )
     return notes
-
-
-@dataclass(frozen=True)
-class Forecast:
-    plan_hash: str
-    cases: int
-    arms: dict[str, str]
-    """Each one's code."""
-    trials: int
-    tokens: int
-    cost: float | None
-    """None unless every model has its prices."""
-    smallest_change: float | None
-    """That it finds four times in five. None for a suite, or for a score with unmeasured noise."""
-    unit: Unit
-    noise_measured: bool
-    notes: list[str]
-
-
-def forecast(prepared: Prepared) -> Forecast:
-    listing, grader = prepared.listing, prepared.grader
-    plan, tries = listing.plan, len(listing.trials) // len(listing.plan.arms) // len(prepared.cases)
-    talks = [len(str(moment_of(case).messages)) // _CHARACTERS_A_TOKEN for case in prepared.cases]
-    bills: list[tuple[int, int, float | None, float | None]] = []
-    for code, arm in prepared.arms.items():
-        own = listing.pinned[code]
-        fixed = sum(
-            len(f"{own.get('prompt', case.prompt)}{own.get('tools', case.tools)}")
-            for case in prepared.cases
-        )
-        bills.append(
-            (
-                sum(talks) + fixed // _CHARACTERS_A_TOKEN,
-                _REPLY_TOKENS * len(talks),
-                arm.settings.input_price,
-                arm.settings.output_price,
-            )
-        )
-        ruled = [
-            size + _JUDGE_PROMPT_TOKENS + _REPLY_TOKENS
-            for size, case in zip(talks, prepared.cases, strict=True)
-            if case.rule
-        ]
-        for judge in grader.judges.settings.models if grader.judges and ruled else ():
-            bills += [
-                (sum(ruled), _REPLY_TOKENS * len(ruled), judge.input_price, judge.output_price)
-            ] * (not judge.hears)
-    costs = [
-        (given * a + made * b) / 1e6
-        for given, made, a, b in bills
-        if a is not None and b is not None
-    ]
-    smallest = prepared.spread.smallest_change if prepared.spread else None
-    if smallest is None and plan.metric and Metric.parse(plan.metric).name == PASSED:
-        smallest = min(1, _Z_SUM * sqrt(_ASSUMED_DISCORDANT / len(prepared.cases)))
-    return Forecast(
-        listing.plan_hash,
-        len(prepared.cases),
-        {name: code for code, name in listing.codes.items()},
-        len(listing.trials),
-        tries * sum(given + made for given, made, *_ in bills),
-        tries * sum(costs) if len(costs) == len(bills) else None,
-        smallest,
-        _unit(prepared),
-        prepared.spread is not None,
-        differences(listing) + prepared.notes,
-    )

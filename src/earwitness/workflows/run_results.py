@@ -68,6 +68,11 @@ def _result(record: Run, notes: list[str]) -> RunResult:
             "A tool was expected, and the model was offered none. Give their definitions "
             "with --tools."
         )
+    if loose := {each.id for each in cases if each.status == "pass" and each.case.takes_any_words}:
+        notes.append(
+            f"Any words would pass {plural(len(loose), 'case')}, such as {min(loose)}. To check "
+            "what is said, give it a `rule` or `says`."
+        )
     if earlier := [each.verdict for each in record.decisions if each.verdict != found.verdict]:
         notes.append(f"Its verdict was once {earlier[-1]}.")
     arms = {name: _tally(record, _code(record, name)) for name in listing.plan.arms}

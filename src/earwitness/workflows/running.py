@@ -13,7 +13,8 @@ from earwitness.core.run import Attempt, Changed, Entry, Run
 from earwitness.core.units import plural
 from earwitness.stats.sequential import Looks
 from earwitness.verdicts.runs import stops_at
-from earwitness.workflows.planning import Forecast, Prepared, forecast, prepare
+from earwitness.workflows.forecast import Forecast, forecast
+from earwitness.workflows.planning import Prepared, prepare
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project
 from earwitness.workflows.run_results import RunResult, decided, stored
