@@ -171,6 +171,12 @@ def test_a_dry_run_asks_nobody_and_names_confounds(cli):
         [found] = cli("run", "plan.yaml", "--dry-run", "--json").rows
         assert "It finds a change of" in cli("run", "plan.yaml", "--dry-run").stdout
     assert found["trials"] == 200 and found["cost"] == pytest.approx(found["tokens"] * 2e-6)
+    smallest = found["smallest_change"]
+    needed = [
+        earwitness.power(rate=0.5, change=c, discordant=max(0.2, c)).recommended
+        for c in (smallest, smallest - 0.01)
+    ]
+    assert needed[0] <= 50 < needed[1]
     assert "2 things: model, temperature" in found["notes"][0]
     assert server.requests == [] and earwitness.runs() == []
 

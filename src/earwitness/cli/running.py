@@ -131,7 +131,7 @@ def _print_forecast(found: "Forecast") -> None:
         basis = (
             "by the measured noise"
             if found.noise_measured
-            else "if the arms differ on a fifth of the cases; --aa measures that"
+            else "if the arms otherwise differ on few cases; --aa measures that"
         )
         paragraph(
             f"It finds a change of {change(found.smallest_change, found.unit, signed=False)} "

@@ -1,17 +1,18 @@
 """What a plan would cost, and the smallest change that it could show."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
-from math import sqrt
 
 from earwitness.core.metric import Metric
-from earwitness.core.plan import PASSED
+from earwitness.core.plan import PASSED, Plan
 from earwitness.core.units import Unit
+from earwitness.stats.estimate import TAIL
+from earwitness.stats.power import Aim, for_paired_rates
 from earwitness.workflows.planning import Prepared, differences
 from earwitness.workflows.trials import moment_of
 
 _CHARACTERS_A_TOKEN, _REPLY_TOKENS, _JUDGE_PROMPT_TOKENS = 4, 100, 150
 _ASSUMED_DISCORDANT = 0.2
-_Z_SUM = 2.8  # for 5% on two sides, at 80% power
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,17 @@ class Forecast:
     unit: Unit
     noise_measured: bool
     notes: list[str]
+
+
+def _smallest_change(plan: Plan, cases: int) -> float | None:
+    """In whole points, by the test that will decide. The arms differ on at least that many."""
+    aim = Aim(tail=TAIL / max(plan.tried, len(plan.candidates)), looks=plan.looks or 1)
+
+    def is_found(change: float) -> bool:
+        return for_paired_rates(max(_ASSUMED_DISCORDANT, change), change, aim).recommended <= cases
+
+    changes = [points / 100 for points in range(1, 100)]
+    return next(iter(changes[bisect_left(changes, True, key=is_found) :]), None)
 
 
 def forecast(prepared: Prepared) -> Forecast:
@@ -64,9 +76,11 @@ def forecast(prepared: Prepared) -> Forecast:
         for given, made, a, b in bills
         if a is not None and b is not None
     ]
+    notes = differences(listing) + prepared.notes
     smallest = prepared.spread.smallest_change if prepared.spread else None
     if smallest is None and plan.metric and Metric.parse(plan.metric).name == PASSED:
-        smallest = min(1, _Z_SUM * sqrt(_ASSUMED_DISCORDANT / len(prepared.cases)))
+        smallest = _smallest_change(plan, len(prepared.cases))
+        notes += ["These cases are too few to show any change."] * (smallest is None)
     return Forecast(
         listing.plan_hash,
         len(prepared.cases),
@@ -77,5 +91,5 @@ def forecast(prepared: Prepared) -> Forecast:
         smallest,
         prepared.unit,
         prepared.spread is not None,
-        differences(listing) + prepared.notes,
+        notes,
     )
