@@ -387,3 +387,13 @@ def test_times_of_day_give_the_start_of_the_call():
         write("a.txt", "Date: 2027-01-02\n[14:30:03] Agent: Hello\n[14:30:07] Caller: Hi")
     )["a"]
     assert (call.started_at.isoformat(), turns(call)[1]) == ("2027-01-02T14:30:03+00:00", [0, 4000])
+
+
+@pytest.mark.parametrize(
+    ("written", "cost"),
+    [("$0.25", 0.25), ("0,125", 0.125), ("1,250.5 USD", 1250.5), ("1,250", None), ("€2", None)],
+)
+def test_a_cost_as_a_spreadsheet_writes_it(written, cost):
+    write("a.csv", f'call_id;cost_usd;transcript\n7;{written};"Agent: {A}\nCaller: {B}"\n')
+    errors = earwitness.import_calls("a.csv").errors
+    assert ("cost_usd" in errors[0]) if cost is None else stored()["7"].cost_usd == cost

@@ -223,5 +223,6 @@ def _unclear(place: str, name: str, folder: Path, found: Sequence[Take]) -> Inpu
         )
     return InputError(
         f"{place}: no recording under {folder.absolute()} is called {name!r}; to add a table to "
-        "stored calls, use --facts; a table of turns needs the columns speaker and text"
+        "stored calls, use --facts; a table of turns needs the columns speaker and text, and a "
+        "transcript needs its speakers, as in `Agent: Hello`"
     )

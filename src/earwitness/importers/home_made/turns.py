@@ -182,6 +182,8 @@ def heading_of(given: Mapping[str, Any], spelling: Spelling) -> dict[str, Any]:
             f"{written.removesuffix('T00:00:00')} {call.pop('time')}" if "time" in call else written
         )
         call["started_at"] = moment(written, spelling.day_first).isoformat()
+    if "cost_usd" in call:
+        call["cost_usd"] = _dollars(call["cost_usd"])
     if "tags" in call:
         call["tags"] = [tag.strip() for tag in re.split("[,;|]", call["tags"]) if tag.strip()]
     if "id" in call:
@@ -254,6 +256,15 @@ def call_of(
             }
             call.setdefault("tool_calls", []).append(tool | timed | {"after": len(utterances)})
     return call | {"utterances": utterances}
+
+
+def _dollars(text: str) -> str:
+    """`1,250` could be either of two amounts, and is left to be refused."""
+    bare = re.sub(r"(?i)us\$|usd|[$\s]", "", text)
+    if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+", bare):
+        return bare.replace(",", "")
+    is_decimal = re.fullmatch(r"0,\d+|\d+,(\d\d?|\d{4,})", bare)
+    return bare.replace(",", ".") if is_decimal else bare
 
 
 def _read(row: dict[str, Any], roles: Roles) -> bool:
