@@ -28,7 +28,7 @@ def _setting(config: pytest.Config, name: str) -> str:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.suffix.lower() in {".yaml", ".yml"} and _setting(parent.config, "agent"):
+    if _setting(parent.config, "agent"):
         from earwitness.config.suites import is_case
 
         if is_case(file_path):

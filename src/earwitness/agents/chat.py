@@ -15,7 +15,6 @@ class Chat:
         if ours := settings.options.keys() & {"messages", "tools", "model", "stream", "n"}:
             raise InputError(f"an agent's options cannot set {min(ours)}")
         self._settings, headers = settings, bearer(settings.api_key_env)
-        self._key = headers.get("Authorization", "").removeprefix("Bearer ")
         self._web = Web(settings.base_url, headers, timeout_s=settings.timeout_s, redirects=0)
 
     def pinned(self) -> dict[str, Any]:
@@ -34,8 +33,7 @@ class Chat:
         reply = blamed(lambda: self._web.json("/chat/completions", body=body, attempts=1))
         message = dig(next(iter(dig(reply, "choices", list) or ()), None), "message", dict)
         if message is None:
-            said = str(reply).replace(self._key, "[key]") if self._key else str(reply)
-            raise CrashError(f"its answer holds no message: {said:.100}")
+            raise CrashError(f"its answer holds no message: {self._web.masked(str(reply)):.100}")
         given, made = (dig(reply, f"usage.{name}_tokens", int) for name in ("prompt", "completion"))
         tokens = None if given is None or made is None else (given, made)
         return Answer({"content": None} | message, dig(reply, "model", str), tokens)

@@ -70,6 +70,8 @@ def load_suite(paths: Sequence[Path], only: Sequence[str] = ()) -> dict[Path, Ca
 
 def is_case(path: Path) -> bool:
     """Among a repository's other YAML. A broken case counts, so that it fails and is not lost."""
+    if path.suffix.lower() not in SUFFIXES:
+        return False
     try:
         keys = list(load_mapping(path, most_bytes=MAX_CASE_BYTES))
     except InputError:

@@ -36,6 +36,11 @@ class Listing(Frozen):
     """Their digests, in the order in which they are run."""
     trials: tuple[Trial, ...]
 
+    @property
+    def arms(self) -> dict[str, str]:
+        """Each arm's code, by its name."""
+        return {name: code for code, name in self.codes.items()}
+
 
 class Attempt(Frozen):
     trial: int

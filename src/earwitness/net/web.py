@@ -94,6 +94,12 @@ class Web:
                 _ATTEMPTS if self._base.host else 3,
             )
 
+    def masked(self, said: str) -> str:
+        """A server's words without our key, which some quote back."""
+        for secret in self._headers.values():
+            said = said.replace(secret.split()[-1], "[key]")
+        return said
+
     def _url(self, address: str) -> httpx2.URL:
         try:
             return httpx2.URL(
@@ -159,9 +165,7 @@ class Web:
         self, url: httpx2.URL, response: httpx2.Response, into: IO[bytes], most_bytes: int
     ) -> None:
         if not response.is_success:
-            said = next(response.iter_bytes(), b"")[:2000].decode(errors="replace")
-            for secret in self._headers.values():
-                said = said.replace(secret.split()[-1], "[key]")
+            said = self.masked(next(response.iter_bytes(), b"")[:2000].decode(errors="replace"))
             message = (
                 f"{_shown(url)} answered {response.status_code}: {' '.join(said.split())[:200]}"
             )

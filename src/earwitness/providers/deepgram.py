@@ -9,6 +9,7 @@ from earwitness.core.errors import ProviderError
 from earwitness.core.transcriber import RATE_HZ, Recognised
 from earwitness.core.transcript import Word
 from earwitness.net.keys import key_from
+from earwitness.net.retry import ATTEMPTS
 from earwitness.net.web import Web
 from earwitness.providers.endpoint import as_wav
 
@@ -30,7 +31,7 @@ class Deepgram:
 
     def transcribe(self, samples: NDArray[np.float32], language: str | None) -> Recognised:
         reply = self._web.json(
-            "/v1/listen", self._asked | {"language": language}, as_wav(samples), attempts=4
+            "/v1/listen", self._asked | {"language": language}, as_wav(samples), attempts=ATTEMPTS
         )
         try:
             words = reply["results"]["channels"][0]["alternatives"][0]["transcript"].split()

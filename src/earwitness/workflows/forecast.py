@@ -84,7 +84,7 @@ def forecast(prepared: Prepared) -> Forecast:
     return Forecast(
         listing.plan_hash,
         len(prepared.cases),
-        {name: code for code, name in listing.codes.items()},
+        listing.arms,
         len(listing.trials),
         tries * sum(given + made for given, made, *_ in bills),
         tries * sum(costs) if len(costs) == len(bills) else None,

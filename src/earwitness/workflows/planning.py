@@ -221,7 +221,7 @@ def _check_noise(prepared: Prepared, project: Project) -> None:
 
 def differences(listing: Listing) -> list[str]:
     """A win by an arm that differs in several things cannot be put down to any one of them."""
-    pinned = {listing.codes[code]: each for code, each in listing.pinned.items()}
+    pinned = {name: listing.pinned[code] for name, code in listing.arms.items()}
     first = listing.plan.baseline or next(iter(listing.plan.arms))
     notes = []
     for name in listing.plan.arms:

@@ -60,7 +60,7 @@ def _result(record: Run, notes: list[str]) -> RunResult:
         each.reason.startswith("it did not call")
         and not (
             each.case.tools
-            or listing.pinned[_code(record, each.arm)].keys() & {"tools", "code", "url"}
+            or listing.pinned[listing.arms[each.arm]].keys() & {"tools", "code", "url"}
         )
         for each in cases
     ):
@@ -75,7 +75,7 @@ def _result(record: Run, notes: list[str]) -> RunResult:
         )
     if earlier := [each.verdict for each in record.decisions if each.verdict != found.verdict]:
         notes.append(f"Its verdict was once {earlier[-1]}.")
-    arms = {name: _tally(record, _code(record, name)) for name in listing.plan.arms}
+    arms = {name: _tally(record, listing.arms[name]) for name in listing.plan.arms}
     return RunResult(
         record.id,
         found.verdict,
@@ -90,10 +90,6 @@ def _result(record: Run, notes: list[str]) -> RunResult:
         notes,
         found.is_sound,
     )
-
-
-def _code(record: Run, arm: str) -> str:
-    return next(code for code, name in record.listing.codes.items() if name == arm)
 
 
 def _tally(record: Run, code: str) -> ArmTally:

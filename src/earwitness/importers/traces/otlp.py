@@ -7,8 +7,6 @@ from typing import Any, TypedDict
 
 from earwitness.importers.platforms.payload import dig, entries, ms, span, text
 
-MAX_REQUEST_BYTES = 256 * 2**20
-
 
 class Span(TypedDict):
     trace: str
