@@ -182,6 +182,13 @@ def test_functions_and_endpoints_get_the_same_moment():
     assert server.requests[0][1]["node"] == "greeting"
 
 
+def test_a_key_that_is_given_in_place_of_its_variable_is_not_printed():
+    write_case("c")
+    with pytest.raises(InputError, match="must name an environment variable") as refusal:
+        replayed("Certainly.", api_key_env="sk-very-secret")
+    assert "secret" not in str(refusal.value)
+
+
 def test_a_key_is_sent_and_never_stored(monkeypatch):
     monkeypatch.setenv("MODEL_KEY", "sk-very-secret")
     write_case("c")
