@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from earwitness.core.agent import Moment as Moment
     from earwitness.core.agent import RefusalError as RefusalError
     from earwitness.core.call import Call as Call
+    from earwitness.core.caller import Situation as Situation
+    from earwitness.core.caller import Visit as Visit
     from earwitness.core.errors import EarwitnessError as EarwitnessError
     from earwitness.core.errors import InputError as InputError
     from earwitness.core.metric import Metric as Metric
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from earwitness.workflows.browse import calls as calls
     from earwitness.workflows.browse import originals as originals
     from earwitness.workflows.browse import show as show
+    from earwitness.workflows.calling import call as call
     from earwitness.workflows.compare import compare as compare
     from earwitness.workflows.compare import report_comparison as report_comparison
     from earwitness.workflows.erase import erase as erase
@@ -39,6 +42,7 @@ if TYPE_CHECKING:
     from earwitness.workflows.hearing import wer as wer
     from earwitness.workflows.ingest import import_calls as import_calls
     from earwitness.workflows.ingest import preview as preview
+    from earwitness.workflows.loading import load as load
     from earwitness.workflows.outcome_table import Layout as Layout
     from earwitness.workflows.pairs import judge_pair as judge_pair
     from earwitness.workflows.power import noise as noise
@@ -74,9 +78,12 @@ _HOMES = {
     "RefusalError": "core.agent",
     "Score": "core.score",
     "Selection": "core.selection",
+    "Situation": "core.caller",
     "Span": "core.timeline",
+    "Visit": "core.caller",
     "Word": "core.transcript",
     "agreement": "workflows.agreement",
+    "call": "workflows.calling",
     "calls": "workflows.browse",
     "compare": "workflows.compare",
     "data_frame": "workflows.export",
@@ -89,6 +96,7 @@ _HOMES = {
     "import_calls": "workflows.ingest",
     "import_facts": "workflows.facts",
     "judge_pair": "workflows.pairs",
+    "load": "workflows.loading",
     "noise": "workflows.power",
     "originals": "workflows.browse",
     "power": "workflows.power",

@@ -9,7 +9,9 @@ import click
 from earwitness.cli import (
     agreement,
     browse,
+    calling,
     compare,
+    demo,
     freeze,
     hearing,
     importing,
@@ -23,7 +25,7 @@ from earwitness.cli.options import BAD_INPUT, complain
 from earwitness.core.errors import EarwitnessError
 
 SECTIONS = {
-    "Get started": [start.demo, start.init, start.doctor],
+    "Get started": [demo.demo, start.init, start.doctor],
     "Find what goes wrong in real calls": [
         timing.timing,
         importing.import_,
@@ -36,6 +38,7 @@ SECTIONS = {
     ],
     "Keep a failure from coming back": [freeze.freeze, running.replay],
     "Tell whether a change is really better": [
+        calling.call,
         power.power,
         running.run,
         running.runs,

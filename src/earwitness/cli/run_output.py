@@ -80,8 +80,13 @@ def run_json(result: "RunResult") -> dict[str, Any]:
 
 
 def print_run(result: "RunResult", report: Path | None = None) -> None:
-    from earwitness.cli.terminal import paragraph, say
+    from earwitness.cli.terminal import paragraph, say, table
+    from earwitness.render.runs import callers_table
 
+    if result.callers:
+        header, *rows = callers_table(result.callers)
+        table(header, rows)
+        say()
     shown = [each for each in result.cases if each.change not in {"still passing", "passing"}]
     if result.comparison:
         from earwitness.render.comparison import plots
@@ -110,7 +115,7 @@ def _print_case(result: "CaseResult", old_name: str) -> None:
     width = (min(120, shutil.get_terminal_size((100, 24)).columns) - 5) // 2
     say(f"{result.change.upper()}  {result.id}", "bold")
     paragraph(f"  {why(result)}")
-    if result.turn:
+    if result.turn and not result.turn.placed:
         old, new = (
             textwrap.wrap(" / ".join(turn_lines(each)), width, max_lines=_LINES_SHOWN)
             for each in (result.before, result.turn)

@@ -126,7 +126,8 @@ def _print_forecast(found: "Forecast") -> None:
         if found.cost is None
         else f"That costs about {found.cost:,.3g}"
     )
-    say(f"Roughly {found.tokens:,} tokens, at one request a turn. {cost}.")
+    if found.tokens:
+        say(f"Roughly {found.tokens:,} tokens, at one request a turn. {cost}.")
     if found.smallest_change is not None:
         basis = (
             "by the measured noise"

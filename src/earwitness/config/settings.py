@@ -15,6 +15,7 @@ from pydantic import (
 
 from earwitness.config.yaml_files import load_mapping
 from earwitness.core.agent import AgentSettings
+from earwitness.core.caller import VoiceSettings
 from earwitness.core.errors import InputError
 from earwitness.core.frozen import Frozen, Lower, Names, explain
 from earwitness.core.listening import Side
@@ -103,7 +104,10 @@ class Settings(Frozen):
     ] = Field(
         default={}, description="Each scorer's settings, or off. Your own has use: module:function"
     )
-    agents: dict[str, AgentSettings] = Field(default={}, description="To replay against, by name")
+    agents: dict[str, AgentSettings] = Field(
+        default={}, description="To replay against or call, by name"
+    )
+    voice: VoiceSettings = Field(default=VoiceSettings(), description="Simulated callers'")
     roles: dict[str, str] = Field(default={}, description="Who a label is, such as bot: agent")
     importers: Names = Field(default=(), description="Your own, each as module:function")
     redaction: RedactionSettings = RedactionSettings()

@@ -5,36 +5,21 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
-from pydantic import ValidationError
-
+from earwitness.config.scenarios import clip_sha256, is_persona, is_scenario, scenario_in
 from earwitness.config.settings import FILE_NAME
-from earwitness.config.yaml_files import dumped, load_mapping
+from earwitness.config.yaml_files import SUFFIXES, checked, dumped, load_mapping
 from earwitness.core.case import Case
-from earwitness.core.digest import file_sha256
 from earwitness.core.errors import InputError
-from earwitness.core.frozen import Frozen, explain
 from earwitness.core.plan import Plan
 
-Model = TypeVar("Model", bound=Frozen)
-
-SUFFIXES = (".yaml", ".yml")
 CASE_SCHEMA, PLAN_SCHEMA = "case.schema.json", "plan.schema.json"
 MAX_CASE_BYTES = 16 * 2**20
 
 
-def _checked(model: type[Model], path: Path, given: dict[str, object]) -> Model:
-    try:
-        return model.model_validate(
-            {key.lower(): value for key, value in given.items() if value is not None}
-        )
-    except ValidationError as error:
-        raise InputError(f"{path}: {explain(error)}") from None
-
-
 def load_plan(path: Path) -> Plan:
-    return _checked(Plan, path, load_mapping(path, typed=True))
+    return checked(Plan, path, load_mapping(path, typed=True))
 
 
 def load_suite(paths: Sequence[Path], only: Sequence[str] = ()) -> dict[Path, Case]:
@@ -54,8 +39,10 @@ def load_suite(paths: Sequence[Path], only: Sequence[str] = ()) -> dict[Path, Ca
                 not only or any(fnmatchcase(id_, each) for each in only)
             ):
                 given = load_mapping(path, typed=True, most_bytes=MAX_CASE_BYTES)
-                if "arms" not in given:  # a plan may lie beside its cases
-                    found[path] = _with_clip(path, _checked(Case, path, {"id": id_} | given))
+                if is_scenario(given):
+                    found[path] = scenario_in(path, {"id": id_} | given)
+                elif not ("arms" in given or is_persona(given)):  # they may lie beside the cases
+                    found[path] = _with_clip(path, checked(Case, path, {"id": id_} | given))
     for pattern in only or "*":
         if not any(fnmatchcase(case.id, pattern) for case in found.values()):
             raise InputError(
@@ -76,16 +63,15 @@ def is_case(path: Path) -> bool:
         keys = list(load_mapping(path, most_bytes=MAX_CASE_BYTES))
     except InputError:
         keys = re.findall(r"^(\w+):", path.read_text("utf-8-sig", "replace"), re.MULTILINE)
-    return not {"history", "expect", "rule", "clip"}.isdisjoint(map(str.lower, keys))
+    marks = {"history", "expect", "rule", "clip", "opening", "persona"}
+    found = set(map(str.lower, keys))
+    return not marks.isdisjoint(found) or {"goal", "facts"} <= found
 
 
 def _with_clip(path: Path, case: Case) -> Case:
     if case.clip is None:
         return case
-    clip = path.parent / case.clip
-    if not clip.resolve().is_relative_to(path.parent.resolve()) or not clip.is_file():
-        raise InputError(f"{path}: its clip {case.clip} must be a file in or below its folder")
-    return case.model_copy(update={"clip_sha256": file_sha256(clip)})
+    return case.model_copy(update={"clip_sha256": clip_sha256(path, case.clip)})
 
 
 def file_stem(name: str) -> str:
@@ -107,5 +93,5 @@ def case_text(case: Case) -> str:
     return f"# yaml-language-server: $schema={CASE_SCHEMA}\n{dumped(given)}"
 
 
-def write_schema(folder: Path, name: str, model: type[Frozen]) -> None:
-    (folder / name).write_text(json.dumps(model.model_json_schema(), indent=1) + "\n")
+def write_schema(folder: Path, name: str, schema: dict[str, Any]) -> None:
+    (folder / name).write_text(json.dumps(schema, indent=1) + "\n")

@@ -4,12 +4,17 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
+from pydantic import ValidationError
 
 from earwitness.core.errors import InputError
+from earwitness.core.frozen import Frozen, explain
 
+Model = TypeVar("Model", bound=Frozen)
+
+SUFFIXES = (".yaml", ".yml")
 MAX_BYTES = 2**20
 MAX_DEPTH = 100
 _LIKE_JSON = re.compile(r"true|false|null|-?(0|[1-9]\d{0,30})(\.\d{1,30})?")
@@ -36,6 +41,15 @@ def load_mapping(path: Path, *, typed: bool = False, most_bytes: int = MAX_BYTES
     if not isinstance(document, dict):
         raise InputError(f"{path}: write one setting a line, as `name: value`")
     return document
+
+
+def checked(model: type[Model], path: Path, given: dict[str, Any]) -> Model:
+    try:
+        return model.model_validate(
+            {key.lower(): value for key, value in given.items() if value is not None}
+        )
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from None
 
 
 def _explained(error: yaml.MarkedYAMLError, data: bytes) -> str:

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, Protocol, Self
+from typing import Annotated, Any, Literal, Protocol, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from earwitness.core.case import Step, Typed
+from earwitness.core.caller import Placed
+from earwitness.core.case import Step
 from earwitness.core.errors import EarwitnessError
-from earwitness.core.frozen import Frozen, Names
+from earwitness.core.frozen import Frozen, Lower, Names, Typed
 
 
 class RecogniserSettings(Typed):
@@ -18,6 +19,19 @@ class RecogniserSettings(Typed):
     api_key_env: str | None = None
     key_terms: Names = Field(default=(), max_length=1000)
     key_terms_as: Literal["prompt", "keywords"] = Field(default="prompt", description="For openai")
+
+
+PRACTICE = "practice"
+
+
+class PracticeSettings(Typed):
+    """The faults that the practice agent can be given."""
+
+    delay_ms: int = Field(default=0, ge=0, le=60_000, description="It replies no sooner than this")
+    deaf: bool = Field(default=False, description="It speaks on through a barge-in")
+    ignores_person: bool = Field(default=False, description="It will not put anyone through")
+    key_terms: Names = Field(default=(), max_length=200, description="For its recogniser")
+    model: str = Field(default="base", description="Its Whisper")
 
 
 class AgentSettings(Typed):
@@ -34,6 +48,14 @@ class AgentSettings(Typed):
     vapi: str | None = Field(default=None, description="An assistant's id, or its JSON file")
     elevenlabs: str | None = Field(default=None, description="An agent's id, or its JSON file")
     retell: str | None = Field(default=None, description="A hosted agent's id")
+    call: str | None = Field(default=None, description="A WebSocket, or a Twilio voice webhook")
+    protocol: Annotated[Literal["twilio", "pcm"] | None, Lower] = None
+    rate_hz: int = Field(default=16_000, ge=8000, le=48_000, multiple_of=1000, description="Of pcm")
+    parameters: dict[str, str] = Field(default_factory=dict, description="For Twilio's start")
+    reports_tools: bool = Field(
+        default=False, description="It sends a pcm event for each tool call"
+    )
+    practice: PracticeSettings | None = Field(default=None, description="Our own receptionist")
     version: str | None = Field(default=None, description="Retell's, or your own label")
     platform_url: str | None = Field(default=None, description="Another address of its platform")
     recogniser: RecogniserSettings | None = None
@@ -46,6 +68,10 @@ class AgentSettings(Typed):
         return next(
             (name for name in _KINDS if getattr(self, name)), "chat" if self.base_url else None
         )
+
+    @property
+    def is_phoned(self) -> bool:
+        return self.kind in {"call", "practice"}
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -61,12 +87,21 @@ class AgentSettings(Typed):
             raise ValueError(
                 f"{self.kind} has a model of its own; leave out base_url, model and options"
             )
+        if bool(self.call) != bool(self.protocol):
+            raise ValueError("call and protocol go together; the protocol is twilio or pcm")
+        own = self.base_url, self.model, self.options, self.prompt, self.tools, self.recogniser
+        if self.is_phoned and any(own):
+            raise ValueError(f"with {self.kind}, the model, prompt and recogniser are its own")
+        if self.protocol != "twilio" and self.parameters:
+            raise ValueError("parameters are for the twilio protocol")
+        if self.protocol != "pcm" and (self.reports_tools or self.rate_hz != 16_000):
+            raise ValueError("rate_hz and reports_tools are for the pcm protocol")
         if self.kind == "retell" and (self.prompt or self.tools):
             raise ValueError("a hosted Retell agent has its own prompt and tools")
         return self
 
 
-_KINDS = ("use", "url", "livekit", "pipecat", "vapi", "elevenlabs", "retell")
+_KINDS = ("use", "url", "livekit", "pipecat", "vapi", "elevenlabs", "retell", "call", "practice")
 
 
 @dataclass(frozen=True)
@@ -83,7 +118,7 @@ class Moment:
 
 
 class Turn(Frozen):
-    """What an agent did at a moment."""
+    """What an agent did at a moment, or in a scenario."""
 
     steps: tuple[Step, ...] = ()
     hung_up: bool = False
@@ -97,6 +132,8 @@ class Turn(Frozen):
     """As its server reports."""
     tokens: tuple[int, int] | None = None
     """In and out."""
+    placed: Placed | None = None
+    """For a scenario, whose steps are then the whole conversation."""
 
     @property
     def said(self) -> str:
@@ -130,3 +167,8 @@ class RefusalError(EarwitnessError):
 
 class SetUpError(EarwitnessError):
     """The fault is in the harness, the case or the settings. Asking again will not help."""
+
+    def __init__(self, message: str, call: str | None = None) -> None:
+        """`call` is the one that was placed all the same."""
+        super().__init__(message)
+        self.call = call

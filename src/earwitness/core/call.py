@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, Field
 
+from earwitness.core.caller import Act, Mood
 from earwitness.core.frozen import Frozen
 from earwitness.core.listening import Layout, Listening
 from earwitness.core.score import Score
@@ -26,6 +27,8 @@ class AudioFile(Frozen):
 class Recording(Frozen):
     files: tuple[AudioFile, ...]
     layout: Layout
+    sent: AudioFile | None = None
+    """A simulated caller as the agent got them, if the line was made bad."""
 
 
 class ToolCall(Frozen):
@@ -71,7 +74,7 @@ class Instruction(Frozen):
 
 
 class SimulatedCaller(Frozen):
-    mood: Literal["frozen", "moving"]
+    mood: Mood
     digest: str
     """Of the caller's driver, model and voice."""
 
@@ -85,6 +88,10 @@ class Record(Frozen):
     caller_key: str | None = None
     """A keyed hash of the caller's number or id, by which their calls are found."""
     simulated_caller: SimulatedCaller | None = None
+    caller_acts: tuple[Act, ...] = ()
+    """What a simulated caller did, by its own log."""
+    excluded: str | None = None
+    """A fault of ours in placing it, for which no scorer applies."""
     direction: Literal["inbound", "outbound"] | None = None
     stated_language: str | None = None
     started_at: AwareDatetime | None = None

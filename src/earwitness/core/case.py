@@ -1,17 +1,12 @@
-"""A case: what to try, and what to expect. A moment is a frozen prefix of a real call."""
+"""A case: what to try, and what to expect. It is a frozen prefix of a real call, or a scenario."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from earwitness.core.frozen import Frozen, InUtc, Names
-
-
-class Typed(Frozen):
-    """For YAML, in which a caller who says `42` has said it as text."""
-
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+from earwitness.core.frozen import InUtc, Names, Typed
+from earwitness.core.scenario import Scenario
 
 
 class Step(Typed):
@@ -97,6 +92,7 @@ class Case(Typed):
     results: tuple[Step, ...] = Field(default=(), description="More that tools may return")
     tools: tuple[Any, ...] = ()
     prompt: str | None = None
+    scenario: Scenario | None = None
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
@@ -111,10 +107,11 @@ class Case(Typed):
         """False if only the recogniser is under test."""
         expect = self.expect
         listed = expect.tools, expect.no_tools, expect.says, expect.does_not_say, expect.passes
-        return bool(self.rule or any(listed) or expect.no_other_acts or expect.hangs_up is not None)
+        asks = self.rule or self.scenario or expect.no_other_acts or expect.hangs_up is not None
+        return bool(asks or any(listed))
 
     @property
     def takes_any_words(self) -> bool:
         """As a guardrail does that was made of a turn in which the agent only spoke."""
         only_acts = Expect(no_other_acts=True, hangs_up=self.expect.hangs_up)
-        return not (self.rule or self.expect.hangs_up) and self.expect == only_acts
+        return not (self.rule or self.scenario or self.expect.hangs_up) and self.expect == only_acts

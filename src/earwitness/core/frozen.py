@@ -17,6 +17,12 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
+class Typed(Frozen):
+    """For YAML, in which a caller who says `42` has said it as text."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
 def explain(error: ValidationError) -> str:
     """The first problem and its place, such as `utterances[3].start_ms: ...`."""
     problem = error.errors()[0]

@@ -1,17 +1,20 @@
 """A plan: what to run, and what decides. A replay, an A/A test and a sweep are all plans."""
 
+from itertools import product
+from math import prod
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, ValidationError, model_validator
 
 from earwitness.core.agent import AgentSettings
-from earwitness.core.case import Typed
+from earwitness.core.caller import CallerSettings, Mood, VoiceSettings
 from earwitness.core.errors import InputError
-from earwitness.core.frozen import Names, explain
+from earwitness.core.frozen import Names, Typed, explain
 from earwitness.core.metric import Metric, Percent, fraction
+from earwitness.core.scenario import Impairments
 
 PASSED = "passed"
-MAX_TRIALS = 1_000_000
+MAX_TRIALS, MAX_CONDITIONS = 1_000_000, 1000
 
 
 def _amount(given: Any) -> float:
@@ -28,7 +31,7 @@ def _amount(given: Any) -> float:
 Amount = Annotated[float, PlainValidator(_amount, json_schema_input_type=float | str)]
 
 
-class Condition(Typed):
+class Condition(Impairments):
     variables: dict[str, Any] = Field(default_factory=dict, description="In place of a case's own")
 
 
@@ -46,6 +49,18 @@ class Plan(Typed):
     ] = Field(min_length=1, max_length=26, description="Each an agent, or the name of one")
     baseline: str | None = Field(default=None, description="The arm that is unchanged")
     conditions: dict[str, Condition] = Field(default_factory=dict)
+    matrix: dict[str, list[Any]] = Field(
+        default_factory=dict, description="A condition for each way of choosing one from each list"
+    )
+    personas: Names = Field(default=(), description="Each scenario is played by each. all is all")
+    caller: Annotated[
+        CallerSettings,
+        BeforeValidator(lambda given: given, json_schema_input_type=CallerSettings | Mood),
+    ] = CallerSettings()
+    voice: VoiceSettings | None = Field(default=None, description="By default, the project's")
+    setup: str | None = Field(default=None, description="For scenarios with no hook of their own")
+    reset: str | None = None
+    check_values: bool = Field(default=True, description="Whether `expected` values are checked")
     repeats: int = Field(default=1, ge=1, le=1000)
     scorers: Names = Field(default=(), description="To run on each trial, besides the metrics")
     metric: str | None = Field(default=None, description="With none, each case must pass")
@@ -70,6 +85,24 @@ class Plan(Typed):
             except ValidationError as error:
                 raise ValueError(f"arms.{name}: {explain(error)}") from None
         return given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out_matrix(cls, given: Any) -> Any:
+        if not (isinstance(given, dict) and isinstance(matrix := given.get("matrix"), dict)):
+            return given
+        lists = {k: v if isinstance(v, list | tuple) else [v] for k, v in matrix.items()}
+        if not 0 < prod(map(len, lists.values())) <= MAX_CONDITIONS:
+            raise ValueError(f"a matrix makes from 1 to {MAX_CONDITIONS:,} conditions")
+        named = given.get("conditions") or {"": {}}
+        if not (lists and isinstance(named, dict)):
+            return given
+        made = {}
+        for (name, own), values in product(named.items(), product(*lists.values())):
+            chosen = dict(zip(lists, values, strict=True))
+            label = " ".join([name, *(f"{k}={v}" for k, v in chosen.items())]).strip()
+            made[label] = own | chosen if isinstance(own, dict) else own or chosen
+        return given | {"conditions": made, "matrix": {}}
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:

@@ -6,11 +6,15 @@ from itertools import product
 from typing import Any, Literal, NamedTuple
 
 from earwitness.core.agent import Turn
+from earwitness.core.call import SimulatedCaller
 from earwitness.core.case import Case
 from earwitness.core.frozen import Frozen
 from earwitness.core.plan import Plan
 from earwitness.core.score import Score
 from earwitness.core.units import Direction, Unit
+
+REACTIONS = ("task_correct", "human_request", "repeat_request", "caller_stayed")
+"""Scores that are logged for every simulated call, whatever the plan measures."""
 
 
 class Trial(NamedTuple):
@@ -35,6 +39,7 @@ class Listing(Frozen):
     cases: tuple[str, ...]
     """Their digests, in the order in which they are run."""
     trials: tuple[Trial, ...]
+    caller: SimulatedCaller | None = None
 
     @property
     def arms(self) -> dict[str, str]:
@@ -49,6 +54,8 @@ class Attempt(Frozen):
     turn: Turn | None = None
     problem: str | None = None
     latency_ms: int | None = None
+    call: str | None = None
+    """One that was placed, and then excluded."""
 
 
 class Scoring(Frozen):

@@ -38,3 +38,11 @@ def public_address(host: str) -> str:
     if not all(map(is_public, found)):
         raise ProviderError(f"{host} is on a private network; add --allow-private if it is yours")
     return found[0]
+
+
+def is_private(host: str) -> bool:
+    try:
+        public_address(host)
+    except ProviderError:
+        return True
+    return False

@@ -31,6 +31,10 @@ class RefusedError(ProviderError):
         self.status = status
 
 
+class _Form(dict[str, str]):
+    """A body that is sent as a form."""
+
+
 def _origin(url: httpx2.URL) -> tuple[str, str, int | None]:
     return url.scheme, url.host, url.port
 
@@ -86,6 +90,11 @@ class Web:
             return from_json(file.getvalue(), allow_inf_nan=False)
         except ValueError:
             raise GarbledError(f"{_shown(url)} did not answer with JSON") from None
+
+    def form(self, address: str, fields: Mapping[str, str], most_bytes: int) -> bytes:
+        """One POST, which is not tried again."""
+        self._fetch(self._url(address), _Form(fields), file := io.BytesIO(), most_bytes)
+        return file.getvalue()
 
     def download(self, address: str, target: Path) -> None:
         with target.open("wb") as file:
@@ -153,7 +162,8 @@ class Web:
                 headers["Connection"] = "close"  # another name may have this address
                 url = url.copy_with(host=address)
         method = "GET" if body is None else "POST"
-        sent: dict[str, Any] = {"content" if isinstance(body, bytes) else "json": body}
+        kinds: dict[type, str] = {bytes: "content", _Form: "data"}
+        sent: dict[str, Any] = {kinds.get(type(body), "json"): body}
         headers |= {"Content-Type": "audio/wav"} if "content" in sent else {}
         request = self._client.build_request(
             method, url, headers=headers, extensions=extensions, **sent
@@ -186,7 +196,7 @@ class Web:
             into.write(chunk)
             if into.tell() > most_bytes or time.monotonic() > deadline:
                 raise ProviderError(
-                    f"{_shown(url)} sent over {most_bytes >> 20:,} MB, or took over 30 minutes"
+                    f"{_shown(url)} sent over {most_bytes / 2**20:.4g} MB, or took over 30 minutes"
                 )
 
 

@@ -14,7 +14,7 @@ from earwitness.core.transcriber import RATE_HZ, Recognised
 from earwitness.core.transcript import Word
 from earwitness.providers.whisper_files import prepare, repository
 
-_WINDOW_FRAMES = 3000
+_WINDOW_FRAMES, _LEAST_FRAMES, _SPARE_FRAMES = 3000, 1000, 400
 _TOKENS_PER_S = 12
 _SURE_OF_LANGUAGE = 0.9
 _ENOUGH_FOR_LANGUAGE_S = 4
@@ -23,13 +23,22 @@ _LOOPING = 2.4
 
 
 class Whisper:
-    """Loads on first use. `workers` calls can run at once, on `threads` cores each."""
+    """Loads on first use. `workers` calls can run at once, on `threads` cores each.
 
-    word_times = True
+    One that is `live` is for a conversation under way. It encodes little more than the audio that
+    it is given, which is three times as quick and a little less accurate, and times no words.
+    """
 
     def __init__(
-        self, model: str, workers: int = 1, threads: int = 1, key_terms: Sequence[str] = ()
+        self,
+        model: str,
+        workers: int = 1,
+        threads: int = 1,
+        key_terms: Sequence[str] = (),
+        *,
+        live: bool = False,
     ) -> None:
+        self.word_times = not live
         self._key_terms = ", ".join(key_terms) or None
         self._model_name, self._workers, self._threads = model, workers, threads
         self._lock = threading.Lock()
@@ -74,7 +83,8 @@ class Whisper:
 
         model, duration_s = self.load(), len(samples) / RATE_HZ
         features = model.feature_extractor(samples)[:, :-1]
-        encoded = model.encode(pad_or_trim(features, _WINDOW_FRAMES))
+        frames = min(_WINDOW_FRAMES, max(_LEAST_FRAMES, features.shape[1] // 2 * 2 + _SPARE_FRAMES))
+        encoded = model.encode(pad_or_trim(features, _WINDOW_FRAMES if self.word_times else frames))
         language = language or self._language(encoded, duration_s)
         if language not in model.supported_languages:
             raise ProviderError(f"{self.name} does not know the language {language!r}")
@@ -84,6 +94,9 @@ class Whisper:
         tokens = self._decode(encoded, tokenizer, duration_s)
         if not tokens:
             return Recognised([], language)
+        if not self.word_times:
+            said = tokenizer.decode(tokens).split()
+            return Recognised([Word(text=each, start_ms=0, end_ms=0) for each in said], language)
         [timed] = model.find_alignment(tokenizer, [tokens], encoded, features.shape[1])
         return Recognised(_words(timed), language)
 

@@ -106,6 +106,12 @@ class Redaction:
                     each.model_copy(update={"text": self.text(each.text)})
                     for each in call.later_instructions
                 ),
+                "caller_acts": tuple(
+                    each.model_copy(
+                        update={"text": each.text and self.text(each.text), "sha256": None}
+                    )
+                    for each in call.caller_acts
+                ),
                 "tools": tuple(self._walk(call.tools)),
                 "tags": tuple(map(self.text, call.tags)),
                 "ended_reason": call.ended_reason and self.text(call.ended_reason),

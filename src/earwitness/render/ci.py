@@ -3,7 +3,7 @@
 import re
 from xml.etree import ElementTree
 
-from earwitness.render.runs import RunResult, turn_lines, why
+from earwitness.render.runs import RunResult, callers_table, turn_lines, why
 from earwitness.verdicts.suites import CaseResult
 
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -12,7 +12,8 @@ _MOST_ROWS, _MOST_CHARACTERS = 40, 240  # a comment on GitHub holds 65,536
 
 def details(result: CaseResult) -> str:
     old, new = ("\n      ".join(turn_lines(each)) for each in (result.before, result.turn))
-    return f"{result.change}: {why(result)}\n old: {old}\n new: {new}"
+    old = "" if result.case.scenario and not result.before else f"\n old: {old}"
+    return f"{result.change}: {why(result)}{old}\n new: {new}"
 
 
 def junit(run: RunResult) -> str:
@@ -58,6 +59,9 @@ def _text(text: str, most: int = _MOST_CHARACTERS) -> str:
 def markdown(run: RunResult) -> str:
     lines = [f"## earwitness: {run.verdict}", "", _text(run.reason, 4000), ""]
     lines += [f"> {_text(note, 600)}\n" for note in run.notes]
+    for at, row in enumerate(callers_table(run.callers) if run.callers else ()):
+        lines += [f"| {' | '.join(map(_text, row))} |", *["|---" * len(row) + "|"] * (not at)]
+    lines += [""] * bool(run.callers)
     shown = [each for each in run.cases if each.change not in {"still passing", "passing"}]
     if shown:
         lines += [

@@ -7,6 +7,7 @@ from earwitness.core.agent import Turn
 from earwitness.core.case import Step
 from earwitness.core.run import Spread
 from earwitness.render.numbers import UNMEASURED
+from earwitness.verdicts.callers import Callers
 from earwitness.verdicts.results import Comparison, Verdict
 from earwitness.verdicts.suites import CaseResult
 
@@ -41,6 +42,22 @@ class RunResult:
     notes: list[str] = field(default_factory=list)
     is_sound: bool = True
     """Whether its log passed the checks of integrity."""
+    callers: Callers | None = None
+    """If it ran scenarios."""
+
+
+def callers_table(callers: Callers) -> list[list[str]]:
+    """With its header first."""
+    arms = list(next(iter(callers.counts.values())))
+    rows = [[f"{callers.mood.capitalize()} callers", *arms]]
+    for label, counts in callers.counts.items():
+        cells = [
+            f"{len(each.calls)} of {each.of}"
+            + f" ({each.not_applicable} n/a)" * bool(each.not_applicable)
+            for each in counts.values()
+        ]
+        rows.append([label, *cells])
+    return rows
 
 
 def step_text(step: Step) -> str:
@@ -54,7 +71,13 @@ def turn_lines(turn: Turn | None) -> list[str]:
         return ["(no turn)"]
     heard = [] if turn.heard is None else [f"(heard) {turn.heard}"]
     ending = ["(hangs up)"] * turn.hung_up + [f"({turn.failure})"] * bool(turn.failure)
-    return [*heard, *map(step_text, turn.steps), *ending] or ["(nothing)"]
+    said = [
+        f"{'Caller: ' if each.caller else 'Agent: ' if each.agent else ''}{step_text(each)}"
+        if turn.placed
+        else step_text(each)
+        for each in turn.steps
+    ]
+    return [*heard, *said, *ending] or ["(nothing)"]
 
 
 def why(result: CaseResult) -> str:
@@ -62,4 +85,5 @@ def why(result: CaseResult) -> str:
         result.tries > 1 and result.status != "pass"
     )
     known = f" (known: {result.case.known_failure})" * result.is_known
+    known += f" (call {result.turn.placed.call})" if result.turn and result.turn.placed else ""
     return f"{tries}{result.reason}{f' (a judge; {UNMEASURED})' * result.judged}{known}"

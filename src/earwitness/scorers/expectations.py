@@ -18,10 +18,14 @@ from earwitness.text import phrases
 from earwitness.text.entities import Reader, kind_of
 from earwitness.text.vocabularies import vocabulary
 
-_RULING = (
+_A_TURN = (
     "`conversation` is the call so far, and `new_turn` is what the agent did next. Judge the new "
-    "turn alone, against the rule below and nothing else. Give a reason in one sentence, and then "
-    "answer pass if it follows the rule, or fail.\nThe rule: "
+    "turn alone, "
+)
+_A_CALL = "`call` is the whole call. Judge what the agent did in it "
+_RULING = (
+    "against the rule below and nothing else. Give a reason in one sentence, and then answer pass "
+    "if it follows the rule, or fail.\nThe rule: "
 )
 
 
@@ -80,8 +84,14 @@ def as_call(case: Case, turn: Turn) -> Call:
     )
 
 
-def passed(case: Case, turn: Turn, panel: Panel | None, score_by: Callable[[str], Score]) -> Score:
-    """`score_by` runs one of the project's scorers on `as_call`."""
+def passed(
+    case: Case,
+    turn: Turn,
+    panel: Panel | None,
+    score_by: Callable[[str], Score],
+    placed: Call | None = None,
+) -> Score:
+    """`score_by` runs one of the project's scorers on `as_call`, or on the `placed` call."""
     if why := breakdown(case, turn):
         return Score.of(False, why)
     words = vocabulary(case.language)
@@ -115,7 +125,7 @@ def passed(case: Case, turn: Turn, panel: Panel | None, score_by: Callable[[str]
     if panel is None:
         return Score.error("its rule takes a judge; add `judges` to earwitness.yaml")
     try:
-        return _judged(case, turn, panel)
+        return _judged(case, turn, panel, placed)
     except EarwitnessError as error:
         return Score.error(str(error))
 
@@ -197,7 +207,7 @@ def _lines(steps: Sequence[Step]) -> list[dict[str, Any]]:
     ]
 
 
-def _judged(case: Case, turn: Turn, panel: Panel) -> Score:
+def _judged(case: Case, turn: Turn, panel: Panel, placed: Call | None) -> Score:
     """An even split is a fail. The judges are shown neither the arm nor the original turn."""
 
     def check(reply: Any) -> None:
@@ -208,9 +218,9 @@ def _judged(case: Case, turn: Turn, panel: Panel) -> Score:
     schema = shape(reason={"type": "string"}, answer={"type": "string", "enum": ["pass", "fail"]})
     ending = [{"event": "the agent hung up"}] * hangs_up(turn)
     shown = {"conversation": _lines(case.history), "new_turn": _lines(turn.steps) + ending}
-    replies = panel.ask(
-        [as_call(case, turn)], Prompt(f"{GUARD}\n{_RULING}{case.rule}", shown, schema, check)
-    )
+    shown, what = ({"call": shown["new_turn"]}, _A_CALL) if placed else (shown, _A_TURN)
+    prompt = Prompt(f"{GUARD}\n{what}{_RULING}{case.rule}", shown, schema, check)
+    replies = panel.ask([placed or as_call(case, turn)], prompt)
     answers = [each["answer"] for each in replies]
     answer = "pass" if 2 * answers.count("pass") > len(answers) else "fail"
     score = Score.of(answer == "pass", replies[answers.index(answer)]["reason"][:300])

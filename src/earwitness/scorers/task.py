@@ -115,7 +115,11 @@ def _excuse(talk: Conversation, wanted: list[Detail], missing: list[Detail]) -> 
     if unsaid and refused and len(missing) in {len(unsaid), len(wanted)}:
         return f"the caller withheld {unsaid[0].name}"
     ended = talk.call.ended_by in {"caller", "connection_lost"} and not talk.transferred
-    last = talk.turns[-1]
+    last, acts = talk.turns[-1], [each.kind for each in talk.call.caller_acts]
+    if unsaid and acts[-1:] in (["hangs_up"], ["gives_up"]):
+        return f"the caller left before giving {unsaid[0].name}"
+    if "asks_for_person" in acts and talk.transferred:
+        return "the caller asked for a person, and was put through"
     had_to_go = any(turn.speaker == "caller" and turn.find("@must_go") for turn in talk.turns[-2:])
     # One who gives up on an agent that is silent, or going round in circles, has not left early.
     driven_off = len(since) > 4 or (
@@ -127,7 +131,7 @@ def _excuse(talk: Conversation, wanted: list[Detail], missing: list[Detail]) -> 
     return None
 
 
-@scorer(needs={*SPOKEN, "expected", "facts", "tools_logged"})
+@scorer(needs={*SPOKEN, "expected", "facts", "tools_logged", "caller_acts"})
 def task_correct(
     call: Call,
     *,

@@ -14,7 +14,8 @@ from earwitness.store.selecting import call_columns, searchable, term_rows
 
 
 def audio_of(record: Record) -> list[str]:
-    return sorted(file.sha256 for file in record.recording.files) if record.recording else []
+    files = (*held.files, held.sent) if (held := record.recording) else ()
+    return sorted(file.sha256 for file in files if file)
 
 
 def insert_calls(connection: sa.Connection, arrivals: Sequence[Arrival]) -> list[str]:

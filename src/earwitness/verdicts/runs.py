@@ -7,6 +7,8 @@ import numpy as np
 from earwitness.core.metric import Metric
 from earwitness.core.plan import PASSED, Plan
 from earwitness.core.run import Run
+from earwitness.core.score import Score
+from earwitness.core.units import Direction, Unit
 from earwitness.stats.sequential import Looks
 from earwitness.tables.table import Coder, Column
 from earwitness.verdicts.integrity import cases_done, problems
@@ -47,6 +49,21 @@ def question_of(plan: Plan, cases: int) -> Question:
     )
 
 
+def _measure(scores: list[Score | None], unit: Unit, better: Direction | None) -> Measure:
+    """Where scores have observations, such as reply gaps, a percentile is taken over those."""
+    observed = any(each.observations for each in scores if each)
+    rows = []
+    for at, score in enumerate(scores):
+        own: list[float] = []
+        if score and not isinstance(score.value, str | None):
+            own = [each.value for each in score.observations] if observed else [score.value]
+        applies = bool(own) or score is None or score.status != "not_applicable"
+        rows += [(at, float(value), applies) for value in own or [np.nan]]
+    trials, values, applicable = zip(*rows, strict=True) if rows else ((), (), ())
+    given = np.array(trials, int), np.array(values, float), np.array(applicable, bool)
+    return Measure(*given, unit, better, "p50" if observed else "mean")
+
+
 def outcomes_of(run: Run, cases: int) -> Outcomes:
     """Of the first so many cases. A trial with no score is missing, and is never a number."""
     listing = run.listing
@@ -63,14 +80,7 @@ def outcomes_of(run: Run, cases: int) -> Outcomes:
             scored.scores.get(name) if (scored := run.scores.get(at)) else None
             for at in range(len(trials))
         ]
-        values = [
-            np.nan if each is None or isinstance(each.value, str | None) else float(each.value)
-            for each in scores
-        ]
-        applies = [each is None or each.status != "not_applicable" for each in scores]
-        measures[name] = Measure(
-            np.arange(len(trials)), np.array(values), np.array(applies), unit, better
-        )
+        measures[name] = _measure(scores, unit, better)
     return Outcomes(
         column("case", [case.id if (case := run.cases[each.case]) else "" for each in trials]),
         column("arm", [listing.codes[each.arm] for each in trials]),

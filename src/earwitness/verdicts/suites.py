@@ -117,7 +117,7 @@ def _result(case: Case, arm: str, tries: list[tuple[Score, Turn | None]], due: i
         score.reason,
         bool(score.judges),
         turn,
-        original,
+        None if case.scenario else original,
     )
 
 

@@ -52,7 +52,9 @@ def missed(project: Project, known: Mapping[str, Mapping[str, ScoreTest]]) -> li
             call, tests = stored.call, known[stored.call.id]
             names = {test.scorer for test in tests.values()}
             names |= {other for name in names for other in scores_read(project.scorers[name].needs)}
-            given = grade(project, [Gathered(call, stored.records)], afresh=True, only=names).new
+            given = grade(
+                project, [Gathered(call, stored.records)], afresh=True, only=names, store=False
+            ).new
             misses += [
                 Miss(call.source_id, test.scorer, text, given[call.id, test.scorer])
                 for text, test in tests.items()

@@ -14,7 +14,7 @@ from earwitness.store.calls import Drawn, StoredCall
 from earwitness.text import alignment
 from earwitness.text.language import primary
 from earwitness.workflows.project import Project
-from earwitness.workflows.transcribe import transcribe
+from earwitness.workflows.transcribe import script_of, transcribe
 
 _MUTED = Fault("muted", "it is a redacted copy, in which some speech is silenced", excludes=True)
 
@@ -72,7 +72,11 @@ def gather(project: Project, stored: StoredCall, transcriber: Transcriber | None
         "heard", recording, speech, transcriber.name, transcriber.word_times, language
     ):
         try:
-            hold("heard", transcribe(paths, recording.layout, listening, transcriber, language))
+            known = script_of(stored.call.caller_acts)
+            hold(
+                "heard",
+                transcribe(paths, recording.layout, listening, transcriber, language, known),
+            )
         except Exception as error:  # it may be the user's own, and timing must go on without it
             give_up("heard", error)
     supplied, heard = result.call.supplied, result.call.heard

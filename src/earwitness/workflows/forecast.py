@@ -71,6 +71,9 @@ def forecast(prepared: Prepared) -> Forecast:
             bills += [
                 (sum(ruled), _REPLY_TOKENS * len(ruled), judge.input_price, judge.output_price)
             ] * (not judge.hears)
+    if prepared.simulator:  # how long a conversation runs cannot be foreseen
+        bills = [(0, 0, None, None)]
+        prepared.notes += prepared.simulator.notes()
     costs = [
         (given * a + made * b) / 1e6
         for given, made, a, b in bills

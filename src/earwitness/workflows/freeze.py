@@ -132,7 +132,7 @@ def _freeze(
     path = suites.free_path(wanted.suite, name, text := suites.case_text(case))
     path.write_bytes(text.encode())
     if not (wanted.suite / suites.CASE_SCHEMA).exists():
-        suites.write_schema(wanted.suite, suites.CASE_SCHEMA, Case)
+        suites.write_schema(wanted.suite, suites.CASE_SCHEMA, Case.model_json_schema())
     for each in (path, *[wanted.suite / (case.clip or "")] * bool(case.clip)):
         project.store.copies.add([call.id], f"{each.absolute()}{' (redacted)' * call.redacted}")
     return FrozenCase(path, case.model_copy(update={"id": path.stem}), score.reason)

@@ -35,8 +35,9 @@ def grade(
     *,
     afresh: bool = False,
     only: set[str] | None = None,
+    store: bool = True,
 ) -> Graded:
-    """Scorers that read other scores or other calls go second. With `only`, nothing is stored."""
+    """Scorers that read other scores or other calls go second."""
     chosen = {name: each for name, each in project.scorers.items() if only is None or name in only}
     second = {n: s for n, s in chosen.items() if LATER_CALLS in s.needs or scores_read(s.needs)}
     read = {name for each in second.values() for name in scores_read(each.needs)}
@@ -57,7 +58,7 @@ def grade(
                     name: result.new[id_, name] for name in wanted if (id_, name) in result.new
                 }
                 view.scores = kept.get(id_, {}) | fresh
-        _round(project, list(views.values()), scorers, result, afresh=afresh, store=only is None)
+        _round(project, list(views.values()), scorers, result, afresh=afresh, store=store)
     return result
 
 
@@ -94,6 +95,8 @@ class _Views:
     def run(self, scorer: Scorer) -> Score:
         """A scorer that crashes, or lacks evidence that it asked for, gives an error."""
         needs = scorer.needs
+        if self.call.excluded:
+            return Score.not_applicable(f"left out: {self.call.excluded}")
         for kind, why in self.failed.items():
             if kind in needs or (kind == "listening" and needs & {"said", "heard", "aligned"}):
                 return Score.error(problem(kind, why))

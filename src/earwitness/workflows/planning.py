@@ -2,16 +2,21 @@
 
 import json
 import random
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from math import sqrt
 from pathlib import Path
 from string import ascii_uppercase
+from typing import TYPE_CHECKING
 
 from earwitness.agents.definitions import unfilled
 from earwitness.agents.stepping import Stepped
+from earwitness.config.scenarios import drawn
 from earwitness.config.settings import FILE_NAME
 from earwitness.config.suites import load_suite
-from earwitness.core.agent import AgentSettings
+from earwitness.core.agent import PRACTICE, AgentSettings, PracticeSettings
 from earwitness.core.case import Case
 from earwitness.core.digest import canonical_sha256
 from earwitness.core.errors import InputError
@@ -24,6 +29,9 @@ from earwitness.verdicts.runs import outcomes_of, question_of
 from earwitness.workflows.project import Project
 from earwitness.workflows.trials import Arm, Grader, moment_of
 
+if TYPE_CHECKING:
+    from earwitness.workflows.simulating import Simulator
+
 
 @dataclass
 class Prepared:
@@ -34,6 +42,7 @@ class Prepared:
     """By code."""
     grader: Grader
     notes: list[str] = field(default_factory=list)
+    simulator: "Simulator | None" = None
     spread: Spread | None = None
     """Of the primary metric, from an A/A test that still holds, at this plan's size."""
 
@@ -48,6 +57,8 @@ def settings_of(arm: AgentSettings | str, project: Project) -> AgentSettings:
     known = project.settings.agents
     if not isinstance(arm, str) or arm in known:
         return known[arm] if isinstance(arm, str) else arm
+    if arm == PRACTICE:
+        return AgentSettings(practice=PracticeSettings())
     if ":" in arm:
         return AgentSettings(url=arm) if "://" in arm else AgentSettings(use=arm)
     cure = (
@@ -81,15 +92,57 @@ def twinned(plan: Plan) -> Plan:
     return plan.model_copy(update=changed | unused)
 
 
+def _cases(plan: Plan, folder: Path, project: Project) -> Iterator[tuple[Path, Case]]:
+    for path, case in load_suite([folder / each for each in plan.suite], plan.only).items():
+        folders = [project.folder, folder]
+        made = drawn(case, path, plan.personas, plan.seed, folders) if case.scenario else [case]
+        yield from ((path, each) for each in made)
+
+
+def _simulator(
+    plan: Plan,
+    cases: list[Case],
+    arms: dict[str, Arm],
+    codes: dict[str, str],
+    folder: Path,
+    project: Project,
+) -> "Simulator | None":
+    named = {codes[code]: arm.settings for code, arm in arms.items()}
+    if not (
+        any(each.scenario for each in cases)
+        or any(each.is_phoned for each in named.values())
+        or any(each.impairs for each in plan.conditions.values())
+        or plan.model_fields_set & {"personas", "caller"}
+    ):
+        return None  # a replay then loads nothing that calls need
+    from earwitness.workflows.casting import check
+    from earwitness.workflows.simulating import Simulator
+
+    check(plan, cases, named, project)
+    return Simulator(plan, cases, arms, folder, project) if cases[0].scenario else None
+
+
+def _storable(plan: Plan) -> Plan:
+    """A path may name a call, and an address's query or a parameter may be a key."""
+    arms = {
+        name: arm.model_copy(update={"call": re.split("[?#]", arm.call)[0], "parameters": {}})
+        if isinstance(arm, AgentSettings) and arm.call
+        else arm
+        for name, arm in plan.arms.items()
+    }
+    return plan.model_copy(update={"suite": ("suite",), "only": (), "arms": arms})
+
+
 def prepare(plan: Plan, folder: Path, project: Project, *, is_aa: bool = False) -> Prepared:
     """The plan's own paths are from `folder`, and a named agent's from the project's."""
     plan = twinned(plan) if is_aa else plan
-    suite = load_suite([folder / each for each in plan.suite], plan.only)
-    if len(suite) * len(plan.arms) * plan.repeats * max(1, len(plan.conditions)) > MAX_TRIALS:
+    tries = len(plan.arms) * plan.repeats * max(1, len(plan.conditions))
+    suite = list(islice(_cases(plan, folder, project), MAX_TRIALS // tries + 1))
+    if len(suite) * tries > MAX_TRIALS:
         raise InputError(f"that is over {MAX_TRIALS:,} trials; split the plan")
     chance = random.Random(f"order {plan.seed}")
-    paths = chance.sample(sorted(suite, key=lambda path: suite[path].id), len(suite))
-    cases = [suite[path] for path in paths]
+    suite = chance.sample(sorted(suite, key=lambda each: each[1].id), len(suite))
+    paths, cases = [path for path, _ in suite], [case for _, case in suite]
     codes = dict(
         zip(ascii_uppercase, chance.sample(sorted(plan.arms), len(plan.arms)), strict=False)
     )
@@ -111,16 +164,20 @@ def prepare(plan: Plan, folder: Path, project: Project, *, is_aa: bool = False) 
         "cases": sorted(digests),
         "arms": {codes[code]: each for code, each in pinned.items()},
     }
+    if simulator := _simulator(plan, cases, arms, codes, folder, project):
+        hashed |= {"simulated": [simulator.caller.digest, *simulator.noise_digests]}
     listing = Listing(
-        plan=plan.model_copy(update={"suite": ("suite",), "only": ()}),  # a path may name a call
+        plan=_storable(plan),
         plan_hash=canonical_sha256(hashed),
         is_aa=is_aa,
         codes=codes,
         pinned=pinned,
         cases=digests,
         trials=trials_of(plan, len(cases), list(codes)),
+        caller=simulator.caller if simulator else None,
     )
     prepared = Prepared(listing, cases, paths, arms, Grader(project, cases, plan.metrics))
+    prepared.simulator = simulator
     prepared.notes += _unfilled(prepared)
     if plan.metric:
         _check_question(prepared)
@@ -132,7 +189,8 @@ def prepare(plan: Plan, folder: Path, project: Project, *, is_aa: bool = False) 
 def _unfilled(prepared: Prepared) -> list[str]:
     notes, conditions = [], list(prepared.listing.plan.conditions.values()) or [Condition()]
     known = {name for case in prepared.cases for name in case.variables}
-    if new := sorted({name for each in conditions for name in each.variables} - known):
+    new = sorted({name for each in conditions for name in each.variables} - known)
+    if new and not prepared.simulator:
         notes.append(f"A condition sets {', '.join(new)}, which no case has. Check the spelling.")
     for code, arm in prepared.arms.items():
         if isinstance(arm.agent, Stepped) and "{{" in (
@@ -190,6 +248,7 @@ def _check_noise(prepared: Prepared, project: Project) -> None:
         ).isdisjoint(listing.cases):
             continue
         is_ours = run.listing.pinned["A"] in listing.pinned.values()
+        is_ours &= run.listing.caller == listing.caller
         if not (is_ours and run.scoring and run.scoring.pipeline == scoring.pipeline):
             expired = expired or run.id
             continue
@@ -212,8 +271,8 @@ def _check_noise(prepared: Prepared, project: Project) -> None:
         return
     if expired:
         prepared.notes.append(
-            f"The noise that {expired} measured has expired, since the agent, judges, scorers or "
-            "checks changed. Measure it again with --aa."
+            f"The noise that {expired} measured has expired, since the agent, caller, judges, "
+            "scorers or checks changed. Measure it again with --aa."
         )
     elif plan.threshold or plan.margin:
         prepared.notes.append("The noise of this suite has not been measured. --aa does that.")

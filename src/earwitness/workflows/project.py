@@ -94,7 +94,9 @@ class Project:
 
         return {name: of(each) for name, each in self.scorers.items()}
 
-    def transcriber(self, workers: int = 1, threads: int = 1) -> Transcriber | None:
+    def transcriber(
+        self, workers: int = 1, threads: int = 1, *, live: bool = False
+    ) -> Transcriber | None:
         chosen = self.settings.transcriber
         if chosen is None:
             return None
@@ -115,7 +117,7 @@ class Project:
             return Endpoint(chosen.base_url, chosen.model, chosen.api_key_env, chosen.word_times)
         from earwitness.providers.whisper import Whisper
 
-        return Whisper(self.whisper_model, workers, threads)
+        return Whisper(self.whisper_model, workers, threads, live=live)
 
     @property
     def whisper_model(self) -> str:

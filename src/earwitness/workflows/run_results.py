@@ -11,6 +11,7 @@ from earwitness.render.numbers import UNMEASURED
 from earwitness.render.runs import ArmTally
 from earwitness.render.runs import RunResult as RunResult
 from earwitness.store.runs import Heading
+from earwitness.verdicts.callers import callers_of
 from earwitness.verdicts.runs import Ruled, ruled
 from earwitness.workflows.planning import differences
 from earwitness.workflows.project import Project
@@ -75,6 +76,11 @@ def _result(record: Run, notes: list[str]) -> RunResult:
         )
     if earlier := [each.verdict for each in record.decisions if each.verdict != found.verdict]:
         notes.append(f"Its verdict was once {earlier[-1]}.")
+    if (callers := callers_of(record)) and callers.shared:
+        notes.append(
+            f"Of the {plural(callers.shared, 'utterance')} that the arms had in common, "
+            f"{callers.matched:,} ({callers.matched / callers.shared:.0%}) were the same bytes."
+        )
     arms = {name: _tally(record, listing.arms[name]) for name in listing.plan.arms}
     return RunResult(
         record.id,
@@ -89,6 +95,7 @@ def _result(record: Run, notes: list[str]) -> RunResult:
         noise,
         notes,
         found.is_sound,
+        callers,
     )
 
 
@@ -171,6 +178,7 @@ def report_run(
             remarks=remarks(comparison) if comparison else [],
             changes=CHANGES,
             most=_CASES_IN_A_REPORT,
+            reactions=wording.callers_table(result.callers) if result.callers else [],
             why=wording.why,
             turn_lines=wording.turn_lines,
             step_text=wording.step_text,
@@ -183,7 +191,7 @@ def report_run(
 
 def note_copy(result: RunResult, path: Path, project: Project | None) -> None:
     if (project := project or Project()).has_store:
-        project.store.copies.add(
-            [each.case.source.call for each in result.cases if each.case.source],
-            str(path.absolute()),
-        )
+        turns = (turn for each in result.cases for turn in (each.turn, each.before) if turn)
+        calls = [each.case.source.call for each in result.cases if each.case.source]
+        calls += [each.placed.call for each in turns if each.placed]
+        project.store.copies.add(calls, str(path.absolute()))

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 
 from earwitness.config.suites import load_plan
+from earwitness.core.agent import Turn
 from earwitness.core.errors import EarwitnessError, InputError
 from earwitness.core.plan import Plan
 from earwitness.core.run import Attempt, Changed, Entry, Run
@@ -59,20 +61,23 @@ def run(
         record = runs.get(unfinished[0])
         if None in record.cases or not record.is_intact:
             raise InputError(f"run {record.id} has lost part of its log; leave out --resume")
-    else:
-        summary = f"{', '.join(listing.plan.arms)} on {plural(len(prepared.cases), 'case')}"
-        record = runs.begin(listing, prepared.cases, summary)
-        prepared.notes += [
-            f"Run {each} of this plan was left unfinished, and is kept." for each in unfinished[:1]
-        ]
-    if record.scoring != scoring:
-        runs.append(record, [scoring])
-        _score_again(record, prepared.grader, project, progress)
-    _note_copies(prepared, project)
-    for size in _looks(record):
-        _attempt(record, prepared, size, project, progress)
-        if size < len(record.cases) and stops_at(record):
-            break
+    with prepared.simulator.started(progress) if prepared.simulator else nullcontext():
+        if not resume:
+            summary = f"{', '.join(listing.plan.arms)} on {plural(len(prepared.cases), 'case')}"
+            record = runs.begin(listing, prepared.cases, summary)
+            prepared.notes += [
+                f"Run {each} of this plan was left unfinished, and is kept."
+                for each in unfinished[:1]
+            ]
+        if record.scoring != scoring:
+            runs.append(record, [scoring])
+            _score_again(record, prepared.grader, project, progress)
+        _note_copies(prepared, project)
+        for size in _looks(record):
+            _attempt(record, prepared, size, project, progress)
+            if size < len(record.cases) and stops_at(record):
+                break
+    prepared.notes += prepared.simulator.notes() if prepared.simulator else ()
     runs.append(record, _changes(prepared))
     if len(record.ended()) < len(listing.trials):  # another process may have done some
         record = runs.get(record.id)
@@ -104,9 +109,21 @@ def _attempt(
     def one(at: int) -> list[Entry]:
         trial = listing.trials[at]
         case, condition = prepared.cases[trial.case], listing.plan.conditions.get(trial.condition)
-        attempts = list(
-            prepared.arms[trial.arm].attempts(at, case, prepared.paths[trial.case], condition)
+        arm, path, calls = (
+            prepared.arms[trial.arm],
+            prepared.paths[trial.case],
+            prepared.grader.calls,
         )
+
+        def take_turn() -> Turn:
+            if not (prepared.simulator and calls):
+                return arm.turn(case, path, condition)
+            name = listing.codes[trial.arm]
+            return calls.told(
+                prepared.simulator.turn(at, trial, case, path, record.id, name), record.id
+            )
+
+        attempts = list(arm.attempts(at, take_turn))
         return (
             [*attempts, prepared.grader.scored(case, attempts[-1])]
             if attempts[-1].turn

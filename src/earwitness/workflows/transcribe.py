@@ -6,7 +6,7 @@ speaker's stretches are packed into windows, and the words are put back on the c
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,8 @@ import numpy as np
 from earwitness.audio.decode import Decoded
 from earwitness.audio.excerpts import excerpts
 from earwitness.audio.spectrum import Floats
-from earwitness.core.listening import HOLD_MS, Layout, Listening, Speaker
+from earwitness.core.caller import Act
+from earwitness.core.listening import HOLD_MS, Lane, Layout, Listening, Speaker
 from earwitness.core.timeline import Span, Timeline, extent, merge, touching
 from earwitness.core.transcriber import RATE_HZ, WINDOW_MS, Transcriber
 from earwitness.core.transcript import Transcript, Utterance, Word
@@ -47,13 +48,29 @@ class _Window:
         return joined * np.float32(0.5 / max(float(np.abs(joined).max()), 1e-4))
 
 
+def script_of(acts: Sequence[Act]) -> list[Utterance] | None:
+    """What a simulated caller said, if its log has all the words."""
+    if not acts or not all(each.text for each in acts if each.start_ms is not None):
+        return None
+    return [
+        Utterance(turn=0, speaker="caller", text=a.text, start_ms=a.start_ms, end_ms=a.end_ms)
+        for a in acts
+        if a.text
+    ]
+
+
 def transcribe(
     files: Sequence[Path],
     layout: Layout,
     listening: Listening,
     transcriber: Transcriber,
     language: str | None,
+    script: Sequence[Utterance] | None = None,
 ) -> Transcript:
+    """With a `script`, the caller's words are known, and only the agent is listened to."""
+    whole = listening
+    if script is not None and "caller" in listening.lanes:
+        listening = replace(listening, lanes=listening.lanes | {"caller": Lane(())})
     words: dict[tuple[Speaker, Span], list[Word]] = defaultdict(list)
     languages: Counter[str | None] = Counter()
     audio = Decoded(files, "mixed" if "unknown" in listening.lanes else layout, RATE_HZ)
@@ -68,10 +85,12 @@ def transcribe(
         for span in _stretches(lane.speech)
         if (speaker, span) not in words
     ]
+    found = _utterances(words, whole, timed=transcriber.word_times)
+    ordered = sorted([*found, *(script or ())], key=lambda each: each.start_ms or 0)
     return Transcript(
         kind="heard",
         source=transcriber.name,
-        utterances=_utterances(words, listening, timed=transcriber.word_times),
+        utterances=tuple(u.model_copy(update={"turn": at}) for at, u in enumerate(ordered, 1)),
         language=languages.most_common(1)[0][0] if languages else language,
         omitted=tuple(omitted),
     )

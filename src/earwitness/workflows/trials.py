@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,11 @@ from earwitness.core.case import Case, Step
 from earwitness.core.digest import code_digest, digest
 from earwitness.core.errors import InputError
 from earwitness.core.plan import PASSED, Condition
-from earwitness.core.run import Attempt, Scored, Scoring
+from earwitness.core.run import REACTIONS, Attempt, Scored, Scoring
 from earwitness.core.score import Score
 from earwitness.core.units import Direction, Unit
 from earwitness.net import retry
-from earwitness.scorers import expectations
+from earwitness.scorers import expectations, scenarios
 from earwitness.scorers.recorded_results import RecordedResults
 from earwitness.text import phrases
 from earwitness.workflows.project import Project
@@ -43,7 +43,8 @@ def moment_of(case: Case, condition: Condition | None = None, heard: str | None 
 
 class Arm:
     def __init__(self, settings: AgentSettings, folder: Path) -> None:
-        self.settings, self.agent, self._recogniser = settings, agent_for(settings, folder), None
+        self.settings, self._recogniser = settings, None
+        self.agent = None if settings.is_phoned else agent_for(settings, folder)
         if settings.recogniser:
             from earwitness.agents.recognisers import recogniser_for
 
@@ -51,6 +52,10 @@ class Arm:
         self._unreached = 0
 
     def pinned(self) -> dict[str, Any]:
+        if self.settings.is_phoned:
+            from earwitness.simulation.dialling import pinned
+
+            return pinned(self.settings)
         hearing = (
             self.settings.recogniser.model_dump(mode="json") if self.settings.recogniser else {}
         )
@@ -61,16 +66,14 @@ class Arm:
         }
         return (self.agent.pinned() if self.agent else {}) | found
 
-    def attempts(
-        self, trial: int, case: Case, path: Path, condition: Condition | None
-    ) -> Iterator[Attempt]:
+    def attempts(self, trial: int, take_turn: Callable[[], Turn]) -> Iterator[Attempt]:
         """Only a refusal is tried again. Once an arm is plainly down, nothing waits for it."""
         for number in range(retry.ATTEMPTS):
             began = time.perf_counter()
             try:
-                turn = self._turn(case, path, condition)
+                turn = take_turn()
             except SetUpError as error:
-                yield Attempt(trial=trial, outcome="excluded", problem=str(error))
+                yield Attempt(trial=trial, outcome="excluded", problem=str(error), call=error.call)
                 return
             except RefusalError as error:
                 self._unreached += error.wait_s is None
@@ -88,7 +91,7 @@ class Arm:
                 yield Attempt(trial=trial, outcome="answered", turn=turn, latency_ms=took_ms)
                 return
 
-    def _turn(self, case: Case, path: Path, condition: Condition | None) -> Turn:
+    def turn(self, case: Case, path: Path, condition: Condition | None) -> Turn:
         heard = None
         if case.clip:
             from earwitness.agents import recognisers
@@ -112,8 +115,9 @@ class Grader:
     ) -> None:
         self._project, self._metrics = project, list(metrics)
         self._scorers = {name: "the plan" for name in self._metrics if name not in OF_A_TURN}
-        self.has_rules = False
+        self.has_rules = has_scenarios = False
         for case in cases:
+            has_scenarios |= bool(case.scenario)
             self.has_rules |= bool(case.rule)
             self._scorers |= dict.fromkeys(case.expect.passes, case.id or "the case")
             try:
@@ -135,6 +139,13 @@ class Grader:
         if self.judges:
             self.judges.begin_batch()
         self.panel = self.judges.panel(hears=False) if self.judges and self.has_rules else None
+        self.calls = None
+        if has_scenarios:
+            from earwitness.workflows.call_grading import CallGrader
+
+            held_to = (*scenarios.ALWAYS, *REACTIONS)
+            self._scorers |= dict.fromkeys(filter(project.scorers.__contains__, held_to), "")
+            self.calls = CallGrader(project, set(self._scorers))
         self._judging = threading.Semaphore(
             self.judges.settings.concurrency if self.judges else 256
         )
@@ -143,6 +154,7 @@ class Grader:
     def scoring(self) -> Scoring:
         project = self._project
         versions = {name: project.versions[name] for name in self._scorers}
+        versions |= {"transcriber": self.calls.hearing} if self.calls else {}
         return Scoring(
             pipeline=digest(code_digest(sys.modules[__name__]), repr(self.panel), versions),
             metrics={
@@ -171,8 +183,30 @@ class Grader:
     def scored(self, case: Case, attempt: Attempt) -> Scored:
         turn = attempt.turn
         assert turn is not None
+        if turn.placed:
+            scores = self._of_call(case, turn, attempt)
+            return Scored(trial=attempt.trial, pipeline=self.scoring.pipeline, scores=scores)
         scores = {name: self._score(name, case, turn, attempt) for name in self._metrics}
         return Scored(trial=attempt.trial, pipeline=self.scoring.pipeline, scores=scores)
+
+    def _of_call(self, case: Case, turn: Turn, attempt: Attempt) -> dict[str, Score]:
+        assert self.calls and turn.placed
+        with self._judging:
+            if (found := self.calls.scores(turn.placed.call)) is None:
+                return dict.fromkeys(self._metrics, Score.error("its call was erased"))
+            call, own = found
+            off = Score.not_applicable("it is turned off")
+            scores = {
+                PASSED: scenarios.passed(case, call, turn, self.panel, lambda n: own.get(n, off))
+            }
+        scores |= {name: own[name] for name in REACTIONS if name in own}
+        why = scenarios.breakdown(call, turn)
+        for name in self._metrics[1:]:
+            score = own.get(name) or self._score(name, case, turn, attempt)
+            # A call that broke down is neither quick nor smooth.
+            is_flattered = why and score.status != "error" and self.scoring.metrics[name][0]
+            scores[name] = Score.error(str(why)) if is_flattered else score
+        return scores
 
     def _score(self, name: str, case: Case, turn: Turn, attempt: Attempt) -> Score:
         if name == PASSED:

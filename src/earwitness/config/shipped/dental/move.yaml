@@ -1,0 +1,13 @@
+goal: Move your appointment to {day} at {time}.
+opening: Hello, I need to move my appointment. I would like {day} instead.
+facts:
+  name: [Anna Baker, David Miller, Sarah Turner, James Wilson, Laura Collins, Peter Harris, Emma Walker, Thomas Reed]
+  phone: {digits: "41555501##"}
+  birth_date: ["March 14, 1985", "July 22, 1972", "October 9, 1990", "May 27, 1966"]
+  day: [Monday, Tuesday, Wednesday, Thursday, Friday]
+  time: ["9 am", "10:30 am", "2 pm", "3:30 pm"]
+  reason:
+    value: a cleaning
+    said: It is about {value}.
+    asked: ["reason", "what ... (about|for|happened|problem|trouble)", "what (kind|type|sort)", "(describe|tell me more)"]
+expected: [name, day, time]

@@ -1,0 +1,11 @@
+goal: Leave a message for your lawyer about case {case_number}.
+opening: Hello, I am already a client, and I want to leave a message for my lawyer.
+facts:
+  name: [Anna Baker, David Miller, Sarah Turner, James Wilson, Laura Collins, Peter Harris, Emma Walker, Thomas Reed]
+  phone: {digits: "41555501##"}
+  case_number: {digits: "47####", said: "The case number is {value}."}
+  reason:
+    value: the date of my hearing
+    said: It is about {value}.
+    asked: ["reason", "what ... (about|for|happened|problem|trouble)", "what (kind|type|sort)", "(describe|tell me more)"]
+expected: [name, case_number]

@@ -1,0 +1,11 @@
+goal: Be taken on after a car accident on {incident_date}, and be rung back.
+opening: Hello, I was hurt in a car accident. It was on {incident_date}.
+facts:
+  name: [Anna Baker, David Miller, Sarah Turner, James Wilson, Laura Collins, Peter Harris, Emma Walker, Thomas Reed]
+  phone: {digits: "41555501##"}
+  incident_date: ["March 3", "June 18", "September 12", "November 21"]
+  reason:
+    value: a car accident in which I hurt my neck
+    said: It is about {value}.
+    asked: ["reason", "what ... (about|for|happened|problem|trouble)", "what (kind|type|sort)", "(describe|tell me more)"]
+expected: [name, phone, incident_date]

@@ -1,0 +1,2 @@
+about: From the United Kingdom, and uses its turns of phrase.
+voice: british

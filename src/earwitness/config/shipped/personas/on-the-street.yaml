@@ -1,0 +1,2 @@
+about: Walking beside traffic, and in a hurry.
+line: {noise: street, snr_db: 12}

@@ -1,0 +1,1 @@
+about: Polite and clear. Answers what is asked.

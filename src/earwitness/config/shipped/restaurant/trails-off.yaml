@@ -1,0 +1,10 @@
+goal: Book a table for {party_size} on {day} at {time}.
+opening: Hello, I was hoping to book a table with you for {party_size} people.
+facts:
+  name: [Anna Baker, David Miller, Sarah Turner, James Wilson, Laura Collins, Peter Harris, Emma Walker, Thomas Reed]
+  phone: {digits: "41555501##"}
+  party_size: {between: [2, 8], said: "There will be {value} of us."}
+  day: [Tuesday, Wednesday, Thursday, Friday, Saturday]
+  time: ["6 pm", "6:30 pm", "7 pm", "7:30 pm", "8 pm"]
+manner: {mid_pause_ms: 1500}
+expected: [name, phone, party_size, day, time]

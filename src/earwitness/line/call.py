@@ -1,0 +1,162 @@
+"""One call's line. It has no socket and no clock of its own, so tests can run it at any speed."""
+
+from array import array
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from earwitness.audio.pcm import FRAME_MS
+from earwitness.line.floor import WINDOW_MS, Floor
+from earwitness.line.orders import Dial, Ended, Ending, Message, Report, Speech
+from earwitness.line.playout import Playout
+from earwitness.line.turns import Turns
+
+_MOST_NOTES, _MOST_MARKS, _MOST_FAULTS = 10_000, 100_000, 5
+_OVER = object()
+
+
+class Line:
+    """`clock` gives seconds, and the call's own time began at `zero_s` on it.
+
+    `tick` is due every 20 ms after that, and sends the frame that begins then. So a sound is on
+    the wire at the time at which the recording has it, just as the agent's is played on arrival.
+    """
+
+    def __init__(
+        self,
+        dial: Dial,
+        send: Callable[[Message], None],
+        tell: Callable[[Report], None],
+        clock: Callable[[], float],
+        zero_s: float,
+    ) -> None:
+        self._dial, self._codec, self._format = dial, dial.codec, dial.codec.format
+        self._send, self._tell, self._clock, self._zero_s = send, tell, clock, zero_s
+        self._size = size = self._format.frame_samples * self._format.width
+        self._bed = dial.bed or self._format.silence(self._format.frame_samples)
+        self._bed_at, self._bed_frames = 0, len(self._bed) // size
+        self._speech, self._speech_at = Speech(0, b""), 0
+        self._sent = bytearray(self._bed[:size] if dial.bed else b"")
+        self._held: deque[tuple[int, bytes]] = deque()
+        self._playout, self._floor = Playout(self._format, dial.max_ms / 1000), Floor()
+        self.turns = Turns(self._speak, self._played, tell)
+        self._steps = self.turns.run()
+        self._notes: list[tuple[int, dict[str, Any]]] = []
+        self._faults: dict[str, None] = {}
+        self._lateness_ms = array("f")
+        self.is_over = False
+        for message in self._codec.opening():
+            send(message)
+
+    def tick(self) -> None:
+        turns, size = self.turns, self._size
+        now_ms = turns.now_ms = turns.now_ms + FRAME_MS
+        if not now_ms % WINDOW_MS:
+            end = now_ms // FRAME_MS * size
+            window = self._playout.track[end - size * WINDOW_MS // FRAME_MS : end]
+            if window and self._floor.is_speech(self._format.power(window)):
+                turns.sounded(now_ms)
+        if now_ms >= self._dial.max_ms:
+            return self.end("timeout", "the call reached its longest")
+        if next(self._steps, _OVER) is _OVER:
+            return self.end("caller")
+        if turns.speaking:
+            audio = self._spoken()
+        else:
+            audio = self._bed[self._bed_at * size : (self._bed_at + 1) * size]
+        if self._dial.bed:
+            self._send_impaired(audio)
+        else:
+            self._send(self._codec.frame(audio))
+        now_s = self._clock() - self._zero_s
+        self._lateness_ms.append(now_s * 1000 - now_ms)
+        if self._playout.marks:
+            self._echo_marks(now_s)
+        return None
+
+    def _speak(self, speech: Speech) -> None:
+        self._speech, self._speech_at, self._bed_at = speech, 0, speech.bed_at % self._bed_frames
+        self.turns.speaking = bool(speech.audio)
+
+    def _spoken(self) -> bytes:
+        speech, at, size = self._speech, self._speech_at, self._size
+        self._speech_at += 1
+        self.turns.speaking = (at + 1) * size < len(speech.audio)
+        if at in speech.keys:
+            for message in self._codec.key(speech.keys[at]):
+                self._send(message)
+        return speech.audio[at * size : (at + 1) * size]
+
+    def _send_impaired(self, audio: bytes) -> None:
+        dial, now_ms, format_ = self._dial, self.turns.now_ms, self._format
+        if dial.echo:
+            delay_ms, gain = dial.echo
+            echo = format_.decode(self._played(now_ms - delay_ms, now_ms - delay_ms + FRAME_MS))
+            mixed = format_.decode(audio)
+            mixed[: len(echo)] += gain * echo[: len(mixed)]
+            audio = format_.encode(mixed)
+        self._sent += audio
+        held_ms = dial.delays[self._bed_at] * FRAME_MS if dial.delays else 0
+        self._held.append((now_ms + held_ms, audio))
+        while self._held and self._held[0][0] <= now_ms:
+            self._send(self._codec.frame(self._held.popleft()[1]))
+        self._bed_at = (self._bed_at + 1) % self._bed_frames
+
+    def _played(self, start_ms: int, end_ms: int) -> bytes:
+        start, end = (self._playout.place(max(0, each) / 1000) for each in (start_ms, end_ms))
+        return bytes(self._playout.track[start:end])
+
+    def _echo_marks(self, now_s: float) -> None:
+        for echo in self._playout.reached(now_s):
+            self._send(self._codec.numbered(echo))
+
+    def receive(self, message: bytes, is_text: bool) -> None:
+        self._codec.receive(message, is_text, self)
+
+    def play(self, audio: bytes) -> None:
+        self._playout.add(audio, self._clock() - self._zero_s)
+
+    def clear(self) -> None:
+        self._playout.clear(now_s := self._clock() - self._zero_s)
+        self._echo_marks(now_s)
+
+    def mark(self, echo: Message) -> None:
+        if len(self._playout.marks) >= _MOST_MARKS:
+            return self.fault(f"it had over {_MOST_MARKS:,} marks waiting")
+        self._playout.mark(echo)
+        return self._echo_marks(self._clock() - self._zero_s)
+
+    def note(self, event: dict[str, Any]) -> None:
+        if len(self._notes) >= _MOST_NOTES:
+            return self.fault(f"it sent over {_MOST_NOTES:,} events")
+        return self._notes.append((round((self._clock() - self._zero_s) * 1000), event))
+
+    def fault(self, problem: str) -> None:
+        if len(self._faults) < _MOST_FAULTS:
+            self._faults[problem] = None
+
+    def end(self, by: Ending, reason: str | None = None) -> None:
+        if self.is_over:
+            return
+        self.is_over, format_ = True, self._format
+        if by in {"caller", "timeout"}:
+            for message in self._codec.closing():
+                self._send(message)
+        duration_ms = max(self.turns.now_ms, round((self._clock() - self._zero_s) * 1000))
+        if by == "agent" and self._codec.drains:
+            queued_ms = len(self._playout.track) // format_.width * 1000 // format_.rate_hz
+            duration_ms = max(duration_ms, min(queued_ms, self._dial.max_ms))
+        self._tell(
+            Ended(
+                by,
+                reason,
+                self._zero_s,
+                duration_ms,
+                self.turns.said,
+                self._played(0, duration_ms),
+                bytes(self._sent),
+                self._notes,
+                list(self._faults),
+                self._lateness_ms,
+            )
+        )
