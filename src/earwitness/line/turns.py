@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
+from dataclasses import replace
 
 from earwitness.audio.pcm import FRAME_MS
 from earwitness.line.floor import WINDOW_MS
@@ -44,6 +45,8 @@ class Turns:
             before = set(self.said)
             if order.speech:
                 yield from self._take_turn(order, order.speech)
+            if order.speech and order.speech.id not in self.said:
+                order = replace(order, interjections=())
             gap_ms = yield from self._listen(order)
             sounds, self._sounds = self._sounds, []
             audio = (

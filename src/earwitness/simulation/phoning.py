@@ -20,6 +20,7 @@ OUTCOMES: dict[str, Outcome] = {
 }
 _THINKS_AFTER_MS = 500
 """The caller starts on an answer this soon, and takes it back if the agent goes on."""
+_MOST_RETHINKS = 6
 _LAST_WORD_MS, _PICK_UP_MS = 3000, 400
 
 
@@ -85,11 +86,15 @@ class Phoning:
         )
         speech = self._mouth.voice(move, chance_for(situation, "hesitate") if hesitates else None)
         leaves = move.kind in {"hangs_up", "gives_up"}
+        # An agent that keeps on prompting would otherwise never let a slow caller in.
+        is_crowded = not any(each.move for each in situation.history[-_MOST_RETHINKS:])
+        is_crowded &= len(situation.history) >= _MOST_RETHINKS
+        pause_ms = min(pause_ms, _THINKS_AFTER_MS) if is_crowded else pause_ms
         after = replace(situation, history=(*situation.history, Said(move.text, move)))
         order = Order(
             speech,
             pause_ms,
-            withdrawn=self._ears is not None and not (leaves or move.kind == "asks_for_person"),
+            withdrawn=self._ears is not None and not (leaves or is_crowded),
             wait_ms=0 if leaves else _LAST_WORD_MS if move.ends else self._patience.reply_ms,
             interjections=() if move.ends else self._interjections(after),
         )

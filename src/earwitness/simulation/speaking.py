@@ -77,6 +77,8 @@ class Mouth:
             keys = {at * step + _KEY_FRAMES: each for at, each in enumerate(move.keys)}
         elif move.play:
             clean = clip(self._folder / move.play, self._rate_hz)
+        elif move.kind == "backchannel":  # even a slow speaker's is brief
+            clean = self._voices.say(move.text, self._rate_hz, self._manner.voice)
         elif hesitates:
             words = self._first(move.text)
             early = " ".join(words[: hesitates.randint(2, len(words) - 2)])

@@ -26,12 +26,16 @@ ANSWERS: dict[str, str] = _BOOK["answers"]
 ENGLISH = cast("Vocabulary", vocabulary("en"))
 
 _NAMED = re.compile(r"\b(?:under|name(?: is| of| as)?|for)[ ,:]+((?:[A-Z][\w'\u2019-]+ ?)+)")
-_SOUNDS_ALIKE = 60
+_SOUNDS_ALIKE = 75
 _TELLS_NOTHING = {"number", "name", "date", "day", "time", "of", "the", "size"}
 
 
 def turn_of(text: str) -> Turn:
     return Turn("agent", sentences_of(Utterance(turn=0, speaker="agent", text=text), ENGLISH))
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, unaccented(text).casefold()))
 
 
 class Understood:
@@ -55,7 +59,11 @@ class Understood:
     @cached_property
     def asked(self) -> list[str]:
         """The facts that its last question is after. One that states a value is not after that."""
-        if (question := self.question) is None or self.asks("@anything_else"):
+        if (
+            (question := self.question) is None
+            or self.asks("@anything_else")
+            or self.asks("checks")
+        ):
             return []
         ranked = {name: rank for name in self.facts if (rank := self._rank(name, question))}
         best: dict[str, str] = {}
@@ -110,12 +118,8 @@ class Understood:
         if not self.situation.by_ear:
             return self.reader.mentions("name", stated, value).correct
         # We may have misheard the agent, so only a name that sounds unlike is taken for wrong.
-        ours = value, self.situation.sounds_like.get(value, value)
-        return any(
-            fuzz.partial_ratio(unaccented(stated).casefold(), unaccented(each).casefold())
-            >= _SOUNDS_ALIKE
-            for each in ours
-        )
+        ours = value, self.situation.sounds_like.get(value, value), *value.split()
+        return any(fuzz.ratio(_letters(stated), _letters(each)) >= _SOUNDS_ALIKE for each in ours)
 
     @property
     def wraps_up(self) -> bool:

@@ -24,7 +24,7 @@ PAD_MS = 200
 SEAM_MS = 200
 _LONGEST_MS = WINDOW_MS - 2000
 _SAME_UTTERANCE_MS = 1500
-_STRAY_MS = 400
+_STRAY_MS, _SLOWEST_WORD_MS = 400, 800
 _PER_MS = RATE_HZ // 1000
 
 
@@ -41,6 +41,11 @@ class _Window:
         length_ms = len(samples) // _PER_MS + SEAM_MS
         self.parts.append(np.pad(samples, (0, length_ms * _PER_MS - len(samples))))
         self.length_ms += length_ms
+
+    def apart(self) -> Iterator["_Window"]:
+        for (speech, _), part in zip(self.places, self.parts, strict=True):
+            (alone := _Window(self.speaker)).add(speech, part)
+            yield alone
 
     def samples(self) -> Floats:
         """At an ordinary level, since Whisper does worse on a quiet caller."""
@@ -74,11 +79,20 @@ def transcribe(
     words: dict[tuple[Speaker, Span], list[Word]] = defaultdict(list)
     languages: Counter[str | None] = Counter()
     audio = Decoded(files, "mixed" if "unknown" in listening.lanes else layout, RATE_HZ)
-    for window in _windows(audio, listening, pack=transcriber.word_times):
-        recognised = transcriber.transcribe(window.samples(), language)
-        languages[recognised.language] += window.length_ms
-        for speech, word in _on_the_clock(window, recognised.words, timed=transcriber.word_times):
-            words[window.speaker, speech].append(word)
+    for packed in _windows(audio, listening, pack=transcriber.word_times):
+        recognised = transcriber.transcribe(packed.samples(), language)
+        languages[recognised.language] += packed.length_ms
+        placed = list(_on_the_clock(packed, recognised.words, timed=transcriber.word_times))
+        if script is not None and packed.parts[1:] and _has_holes(packed, placed):
+            placed = [
+                each
+                for alone in packed.apart()
+                for each in _on_the_clock(
+                    alone, transcriber.transcribe(alone.samples(), language).words, timed=True
+                )
+            ]
+        for speech, word in placed:
+            words[packed.speaker, speech].append(word)
     omitted = [
         (speaker, span)
         for speaker, lane in listening.lanes.items()
@@ -93,6 +107,14 @@ def transcribe(
         utterances=tuple(u.model_copy(update={"turn": at}) for at, u in enumerate(ordered, 1)),
         language=languages.most_common(1)[0][0] if languages else language,
         omitted=tuple(omitted),
+    )
+
+
+def _has_holes(window: _Window, placed: list[tuple[Span, Word]]) -> bool:
+    """Whisper writes a sentence once if it comes twice running, as when an agent repeats itself."""
+    counts = Counter(speech for speech, _ in placed)
+    return any(
+        counts[speech] < speech.duration_ms // _SLOWEST_WORD_MS for speech, _ in window.places
     )
 
 

@@ -151,6 +151,8 @@ class Desk:
         if "time" not in found or self.asking != "time":
             is_asked = self.asking == "party_size"
             found |= _last("party_size", [int(n) for n in counts if is_asked or n in cued])
+        if clock := re.match(r"(\d+):(\d\d)", found.get("time", "")):  # we serve only after noon
+            found["time"] = f"{int(clock[1]) % 12 or 12}:{clock[2]} pm".replace(":00", "")
         return found | self._name(text, reader, is_asked=self.asking == "name" and not found)
 
     def _name(self, text: str, reader: Reader, *, is_asked: bool) -> dict[str, str]:

@@ -13,7 +13,7 @@ from earwitness.core.agent import PracticeSettings
 from earwitness.line.floor import WINDOW_MS, Floor
 from earwitness.simulation.practice.desk import GREETING, Desk, Reply
 
-_END_MS, _KEYS_END_MS, _BARGE_IN_MS, _LEAST_MS, _LEAD_MS = 640, 1200, 440, 120, 240
+_END_MS, _KEYS_END_MS, _BARGE_IN_MS, _LEAST_MS, _LEAD_MS = 640, 1200, 520, 120, 240
 _MOST_MS = 29_000
 
 
