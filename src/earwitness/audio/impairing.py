@@ -64,13 +64,17 @@ def sounding(samples: Floats, rate_hz: int) -> slice:
 def noise(
     source: str | Sequence[Path], count: int, rate_hz: int, chance: np.random.Generator
 ) -> Floats:
-    """With a power of one. It is a kind to generate, or files of which one is drawn."""
+    """With a power of one. It is a kind to generate, or files of which one is drawn.
+
+    Nothing lies below the telephone's band, where it would count as noise and mask nothing.
+    """
     if isinstance(source, str):
         made = _generated(source, count, rate_hz, chance)
     else:
         whole = mono(path := source[int(chance.integers(len(source)))], rate_hz, _MOST_NOISE_S)
         made = np.resize(np.roll(whole, -chance.integers(len(whole))), count).astype(float)
-        if (made := made - made.mean()).std() < 1e-6:
+        in_band = np.fft.rfftfreq(count, 1 / rate_hz) >= _LOWEST_HZ
+        if (made := np.fft.irfft(np.fft.rfft(made) * in_band, count)).std() < 1e-6:
             raise InputError(f"{path}: it is silent, and so is no noise")
     return np.asarray(made / np.sqrt(np.mean(made**2)), np.float32)
 
@@ -78,7 +82,6 @@ def noise(
 def _generated(
     kind: str, count: int, rate_hz: int, chance: np.random.Generator
 ) -> NDArray[np.float64]:
-    """Nothing lies below the telephone's band, where it would count as noise and mask nothing."""
     hz = np.fft.rfftfreq(count, 1 / rate_hz)
 
     def shaped(gains: NDArray[Any]) -> NDArray[np.float64]:

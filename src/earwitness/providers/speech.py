@@ -54,6 +54,10 @@ class Clips:
         named = {p.stem: p for p in sorted(folder.glob("*")) if p.suffix.lower() in SUFFIXES}
         if (index := folder / "clips.yaml").exists():
             named |= {text: folder / str(name) for text, name in load_mapping(index).items()}
+        if lost := [path for path in named.values() if not path.is_file()]:
+            raise InputError(
+                f"{index}: there is no file {lost[0]}; record it, or take its line out"
+            )
         if not named:
             raise InputError(f"{folder}: there are no clips there")
         self._folder = folder
