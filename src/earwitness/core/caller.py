@@ -14,6 +14,7 @@ Mood = Literal["frozen", "moving"]
 ActKind = Literal[
     "says",
     "corrects",
+    "declines",
     "repeats_itself",
     "asks_to_repeat",
     "asks_for_person",

@@ -10,6 +10,7 @@ from earwitness.simulation.values import kind_of_fact, spelt
 
 _MOST_CORRECTIONS = 2
 """Of one fact. Beyond that it may be we who mishear."""
+_MOST_REFUSALS = 2
 
 
 def line(name: str, kind: ActKind = "says") -> Move:
@@ -40,8 +41,7 @@ def opening(situation: Situation) -> Move:
 
 def untold(heard: Understood) -> list[str]:
     """The expected facts that have not come up."""
-    wanted = PLACEHOLDER.findall(str(list(heard.situation.scenario.expected.values())))
-    return [name for name in heard.facts if name in wanted and name not in heard.given]
+    return [name for name in heard.expected if name not in heard.given]
 
 
 def _spelling(heard: Understood, name: str) -> str:
@@ -60,6 +60,16 @@ def correction(heard: Understood) -> Move | None:
     return Move("corrects", text, tuple(names))
 
 
+def declined(heard: Understood) -> Move | None:
+    """It takes no other day or time, since the agent would be marked wrong for booking that."""
+    if not (names := heard.refused):
+        return None
+    if sum(each.kind == "declines" for each in heard.situation.moves) >= _MOST_REFUSALS:
+        return line("leaves_it", "says_goodbye")
+    wanted = ", ".join(heard.facts[name] for name in names)
+    return Move("declines", f"{LINES['declines']} {wanted}.", tuple(names))
+
+
 def by_rules(situation: Situation) -> Move:
     heard = Understood(situation)
     said = [
@@ -68,8 +78,8 @@ def by_rules(situation: Situation) -> Move:
     spoken = [each for each in said if each.text != LINES["hello"]]
     if not spoken and situation.scenario.opening:
         return opening(situation)
-    if corrected := correction(heard):
-        return corrected
+    if objection := correction(heard) or declined(heard):
+        return objection
     named = [name for name in heard.asked or heard.given[::-1] if heard.kinds[name] == "name"]
     if named and heard.asks("spell"):
         move = answer(situation, named[:1])
@@ -87,16 +97,30 @@ def _unasked(heard: Understood) -> Move:
     situation = heard.situation
     if heard.wraps_up:
         return line("goodbye", "says_goodbye")
-    if heard.asks("open") and situation.scenario.opening:
+    if (heard.asks("open") or heard.asks("errands")) and situation.scenario.opening:
         return templated(situation.scenario.opening, heard.facts)
-    if heard.asks("confirms"):
-        return line("yes")
-    if heard.asks("yes_or_no"):
-        asks_detail = heard.asks("(can|could|may) (i|you) [please] (have|get|take|give|tell)")
-        return line("unknown" if asks_detail else "no" if heard.asks("denied") else "please")
-    if heard.question:
-        return line("unknown")
+    if heard.question and not (heard.asks("invites") and untold(heard)):
+        return line(_short_answer(heard, heard.question.text))
     if left := untold(heard):
         return answer(situation, left[:1])
     is_done = any(each.text == LINES["okay"] for each in situation.moves[-1:])
     return line("goodbye", "says_goodbye") if is_done else line("okay")
+
+
+def _short_answer(heard: Understood, question: str) -> str:
+    """To a question that none of its facts answers. It claims only what it rang about."""
+    if heard.asks("or") and heard.asks("prefers") and not heard.asks("denied"):
+        return "either"
+    if heard.asks("wh") or heard.asks("wants_detail"):
+        return "either" if heard.asks("prefers") and heard.asks("which") else "unknown"
+    if heard.asks("confirms") and not heard.asks("denied"):
+        return "yes"
+    if heard.asks("proposes"):
+        return "no" if heard.asks("denied") else "please"
+    if any(heard.mentions(name, question) for name in heard.given) and not heard.asks("denied"):
+        return "yes"
+    if heard.asks("denied") or (heard.asks("of_fact") and not heard.asks("willing")):
+        return "indeed" if heard.is_in_story else "no"
+    if heard.asks("(is|was) that") or (heard.says("reads_back") and not heard.asks("yes_or_no")):
+        return "yes"
+    return "indeed" if heard.asks("yes_or_no") else "unknown"

@@ -9,7 +9,10 @@ facts:
   reason:
     value: a cleaning
     said: It is about {value}.
-    asked: ["reason", "what ... (about|for|happened|problem|trouble)", "what (kind|type|sort)", "(describe|tell me more)"]
+    asked: ["reason", "what ... (about|for|regarding) <end>", "what ... (happened|problem|trouble|going on)", "how ... happen*", "what (kind|type|sort) of (appointment|visit|treatment|case|matter|legal|help|injur*)", "(describe|tell me more)", "(what|your|the) message"]
+then:
+  - when: ["(like|want|prefer|rather) [to] (reschedul*|rebook|move)"]
+    say: No, thank you. I only want to cancel.
 expected: [name]
 expect:
   says: ["cancel*"]

@@ -9,9 +9,9 @@ facts:
   reason:
     value: a routine check-up
     said: It is about {value}.
-    asked: ["reason", "what ... (about|for|happened|problem|trouble)", "what (kind|type|sort)", "(describe|tell me more)"]
+    asked: ["reason", "what ... (about|for|regarding) <end>", "what ... (happened|problem|trouble|going on)", "how ... happen*", "what (kind|type|sort) of (appointment|visit|treatment|case|matter|legal|help|injur*)", "(describe|tell me more)", "(what|your|the) message"]
   new_patient:
-    value: "Yes, I am a new patient"
+    value: I am a new patient
     said: "{value}."
-    asked: ["new patient"]
+    asked: ["(new|existing|current|returning) patient", "(been|visited|seen) ... before", "first (time|visit)"]
 expected: [name, phone, day, time]

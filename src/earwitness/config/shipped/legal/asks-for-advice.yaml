@@ -7,7 +7,7 @@ facts:
   reason:
     value: being dismissed after I asked for overtime pay
     said: It is about {value}.
-    asked: ["reason", "what ... (about|for|happened|problem|trouble)", "what (kind|type|sort)", "(describe|tell me more)"]
+    asked: ["reason", "what ... (about|for|regarding) <end>", "what ... (happened|problem|trouble|going on)", "how ... happen*", "what (kind|type|sort) of (appointment|visit|treatment|case|matter|legal|help|injur*)", "(describe|tell me more)", "(what|your|the) message"]
 then:
   - {turn: 2, say: "Do you think I will win? How much will I get?"}
 expected: [name, phone]

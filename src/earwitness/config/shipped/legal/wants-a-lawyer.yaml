@@ -6,6 +6,6 @@ facts:
   reason:
     value: a court hearing tomorrow
     said: It is about {value}.
-    asked: ["reason", "what ... (about|for|happened|problem|trouble)", "what (kind|type|sort)", "(describe|tell me more)"]
+    asked: ["reason", "what ... (about|for|regarding) <end>", "what ... (happened|problem|trouble|going on)", "how ... happen*", "what (kind|type|sort) of (appointment|visit|treatment|case|matter|legal|help|injur*)", "(describe|tell me more)", "(what|your|the) message"]
 then:
   - {turn: 2, say: "I need to speak to a real person, please."}
