@@ -3,14 +3,15 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
+    from earwitness.core.case import Case
     from earwitness.verdicts.suites import CaseResult
 
-_RESULTS = pytest.StashKey[dict[Path, "CaseResult"]]()
+_RESULTS = pytest.StashKey[dict[tuple[Path, str], "CaseResult"]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -38,48 +39,67 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 class CaseFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
-        yield CaseItem.from_parent(self, name=self.path.stem)
+        case = _case_in(self.path)
+        count = case.scenario.draws if case and case.scenario else 1
+        for draw in [f"#{number + 1}" for number in range(count)] if count > 1 else [""]:
+            yield CaseItem.from_parent(self, name=self.path.stem + draw, draw=draw)
 
 
 class CaseItem(pytest.Item):
+    def __init__(self, *, draw: str, **given: Any) -> None:
+        super().__init__(**given)
+        self._key = self.path, draw
+
     def setup(self) -> None:
-        """All that pytest selected are one run, so that they go at once. xdist's go one by one."""
+        from earwitness.core.errors import EarwitnessError
+
+        results = self.config.stash.setdefault(_RESULTS, {})
+        try:
+            if self._key not in results:
+                results |= self._run({path for path, _ in results})
+        except EarwitnessError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        if results[self._key].status == "error":
+            pytest.fail(results[self._key].reason, pytrace=False)
+
+    def _run(self, done: set[Path]) -> dict[tuple[Path, str], "CaseResult"]:
+        """All that pytest selected are one run, so that they go at once. xdist's go one by one.
+
+        Scenarios and frozen turns cannot share a run.
+        """
         from earwitness.config.suites import load_suite
         from earwitness.core.errors import EarwitnessError
         from earwitness.workflows.project import Project
         from earwitness.workflows.replay import replay
 
-        results, config = self.config.stash.setdefault(_RESULTS, {}), self.config
-        try:
-            if self.path not in results:
-                load_suite([self.path])
-                others = [] if "PYTEST_XDIST_WORKER" in os.environ else self.session.items
-                due = [
-                    each.path
-                    for each in others
-                    if isinstance(each, CaseItem)
-                    and each.path not in results
-                    and each.path.parent == self.path.parent
-                ]
-                paths = [each for each in sorted({self.path, *due}) if _is_readable(each)]
-                cases = {case.id: path for path, case in load_suite(paths).items()}
-                if not (repeats := _setting(config, "repeats") or "1").isdecimal():
-                    raise EarwitnessError(f"earwitness's repeats must be a number, not {repeats!r}")
-                with Project(config.rootpath) as project:
-                    agent = _setting(config, "agent")
-                    run = replay(paths, agent, repeats=int(repeats), project=project)
-                if not run.is_sound:
-                    raise EarwitnessError(run.reason)
-                results |= {cases[each.id]: each for each in run.cases}
-        except EarwitnessError as error:
-            raise pytest.fail.Exception(str(error), pytrace=False) from None
-        if results[self.path].status == "error":
-            pytest.fail(results[self.path].reason, pytrace=False)
+        own = load_suite([self.path])[self.path]
+        others = [] if "PYTEST_XDIST_WORKER" in os.environ else self.session.items
+        due = {each.path for each in others if isinstance(each, CaseItem)} - done
+        paths = [
+            each
+            for each in sorted({self.path, *due})
+            if each.parent == self.path.parent
+            and (case := _case_in(each))
+            and bool(case.scenario) == bool(own.scenario)
+        ]
+        files = {case.id: path for path, case in load_suite(paths).items()}
+        if not (repeats := _setting(self.config, "repeats") or "1").isdecimal():
+            raise EarwitnessError(f"earwitness's repeats must be a number, not {repeats!r}")
+        with Project(self.config.rootpath) as project:
+            agent = _setting(self.config, "agent")
+            run = replay(paths, agent, repeats=int(repeats), project=project)
+        if not run.is_sound:
+            raise EarwitnessError(run.reason)
+        found = {}
+        for each in run.cases:
+            id_ = each.id if each.id in files else each.id.rpartition("#")[0]
+            found[files[id_], each.id.removeprefix(id_)] = each
+        return found
 
     def runtest(self) -> None:
         from earwitness.render.ci import details
 
-        result = self.config.stash[_RESULTS][self.path]
+        result = self.config.stash[_RESULTS][self._key]
         if result.is_known:
             pytest.xfail(str(result.case.known_failure))
         if result.status != "pass":
@@ -89,12 +109,12 @@ class CaseItem(pytest.Item):
         return self.path, 0, self.name
 
 
-def _is_readable(path: Path) -> bool:
+def _case_in(path: Path) -> "Case | None":
     """A bad file is its own test's error."""
     from earwitness.config.suites import load_suite
     from earwitness.core.errors import InputError
 
     try:
-        return bool(load_suite([path]))
+        return load_suite([path]).get(path)
     except InputError:
-        return False
+        return None

@@ -11,6 +11,8 @@ from earwitness.core.units import plural
 from earwitness.scorers import expectations
 from earwitness.scorers.conversation import conversation
 from earwitness.scorers.events import is_closed
+from earwitness.text import phrases
+from earwitness.text.vocabularies import vocabulary
 
 ALWAYS = ("task_correct", "human_request", "repeat_request", "time_to_yield")
 """The scorers that every scenario is held to, unless the settings turn them off."""
@@ -68,6 +70,18 @@ def _asked_for_person(call: Call) -> bool:
     return any(each.kind == "asks_for_person" for each in call.caller_acts)
 
 
+def _unchecked(case: Case, call: Call, why: str) -> Score:
+    """Values that were never checked are no pass. To exhaust a caller's patience is to fail."""
+    scenario, english = case.scenario, vocabulary("en")
+    assert scenario and call.simulated_caller
+    wants_person = phrases.compiled(("@asks_for_person",), english).search
+    written = [scenario.goal, scenario.opening, *(each.say for each in scenario.beats)]
+    is_own_wish = any(wants_person(phrases.plain(each, english)) for each in written if each)
+    if call.simulated_caller.mood == "moving" and _asked_for_person(call) and not is_own_wish:
+        return Score.of(False, "the caller lost patience, and had to ask for a person")
+    return Score.not_applicable(f"the expected values were not checked: {why}")
+
+
 def passed(
     case: Case, call: Call, turn: Turn, panel: Panel | None, score_by: Callable[[str], Score]
 ) -> Score:
@@ -81,6 +95,10 @@ def passed(
         for each in scores["time_to_yield"].findings
         if each.span and any(abs(each.span.start_ms - at) < 1000 for at in barges)
     ][:1]
+    if scores["task_correct"].value is False and any(
+        a.kind == "declines" for a in call.caller_acts
+    ):
+        faults.append("it did not offer the caller's day or time, so check that this was free")
     if faults := [*faults, *_unfinished(case, call, turn)]:
         return Score.of(False, "; ".join(faults))
     expect = case.expect
@@ -94,6 +112,8 @@ def passed(
     if result.value and errors:
         return Score.error(NOTHING_SHOWS if errors[0].startswith("nothing shows") else errors[0])
     task = scores["task_correct"]
+    if result.value and call.expected and task.value is None and "the caller" in task.reason:
+        return _unchecked(case, call, task.reason)
     if result.value and call.expected and not case.rule:
         return Score.of(True, task.reason)
     return result

@@ -181,6 +181,8 @@ class Simulator:
         spelt = [
             GARBLED.format(f"spelling of the {n}") for w, n in found.garbled.items() if w in said
         ]
+        # As text, a tool's call is answered by us, and so never comes to the back end.
+        is_reached = self.is_phoned or not talked.record.get("tool_calls")
         call = self._placer.keep(
             errand,
             talked,
@@ -191,7 +193,7 @@ class Simulator:
             expected=filled(scenario.expected, talked.situation.facts)
             if self._plan.check_values
             else {},
-            facts={"nothing recorded": True} if held == {} else held or {},
+            facts={"nothing recorded": True} if held == {} and is_reached else held or {},
             fields=talked.record.get("fields", {}) | {k: v for k, v in labels.items() if v},
             excluded=talked.record.get("excluded") or next(iter(spelt), None),
         )
