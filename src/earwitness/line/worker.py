@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable
 from functools import cache, partial
 from time import monotonic
+from typing import Any
 
 import picows
 import uvloop
@@ -36,7 +37,8 @@ class Socket(picows.WSListener):
         self.line: Line | None = None
 
     async def connect(self) -> None:
-        dial = self._dial
+        # picows raises nothing if the server closes the connection before it has answered.
+        dial, problem = self._dial, Unreached("closed the connection, and opened no WebSocket")
         try:
             # Reading the certificates takes longer than a frame.
             context = await asyncio.to_thread(_tls) if dial.url.startswith("wss") else None
@@ -50,9 +52,10 @@ class Socket(picows.WSListener):
                     max_frame_size=MAX_MESSAGE_BYTES,
                     websocket_handshake_timeout=None,
                 )
-        except (OSError, ValueError, picows.WSError) as error:
-            if self.line is None:
-                self._tell(_unreached(error))
+        except Exception as error:  # whoever dialled would otherwise wait for ever
+            problem = _unreached(error)
+        if self.line is None:
+            self._tell(problem)
 
     def on_ws_connected(self, transport: WSTransport) -> None:
         def send(message: Message) -> None:
@@ -105,12 +108,22 @@ def _unreached(error: Exception) -> Unreached:
     if response := getattr(error, "response", None):
         status = int(response.status)
         return Unreached(f"answered {status}, and opened no WebSocket", status)
+    if isinstance(error, picows.WSHandshakeError):
+        return Unreached("answered, but not as a WebSocket server does")
+    if isinstance(error, TimeoutError):
+        return Unreached(f"did not answer within {CONNECT_S} s")
     why = getattr(error, "strerror", None) or type(error).__name__
     return Unreached(f"could not be reached: {why}")
 
 
+def _log(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    if "transport" not in context:  # a socket's failure is in its call's report
+        loop.default_exception_handler(context)
+
+
 async def serve() -> None:
     loop, commands, wheel = asyncio.get_running_loop(), asyncio.StreamReader(2**20), Wheel()
+    loop.set_exception_handler(_log)
     await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(commands), sys.stdin)
     reports, _ = await loop.connect_write_pipe(asyncio.Protocol, sys.stdout)
     sockets: dict[int, Socket] = {}

@@ -54,7 +54,7 @@ def reported(ended: Ended) -> dict[str, Any]:
     tools = []
     for at_ms, event in ended.notes:
         count, speaker = len(utterances), _SPEAKERS.get(str(event.get("role")))
-        if event["type"] == "tool_call" and isinstance(name := event.get("name"), str):
+        if event["type"] == "tool_call" and isinstance(name := event.get("name"), str) and name:
             given = {key: event.get(key) for key in ("arguments", "result")}
             tools.append(
                 ToolCall(turn=count + 1, position=count, name=name, start_ms=at_ms, **given)
