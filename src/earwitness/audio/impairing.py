@@ -19,7 +19,7 @@ CODEC_HZ: dict[str | None, int] = {"g711": 8000, "opus": 16000}
 SPEECH_DB = -23.0
 """The level of an ordinary voice while it speaks, against full scale."""
 
-_ACTIVE_DB, _EDGE_DB = -25, -40
+_ACTIVE_DB = -25
 _LOWEST_HZ = 100
 _MOST_NOISE_S = 600
 
@@ -54,10 +54,10 @@ def levelled(samples: Floats, rate_hz: int) -> Floats:
     return samples * np.float32((10 ** (SPEECH_DB / 10) / power) ** 0.5 if power else 1)
 
 
-def sounding(samples: Floats, rate_hz: int) -> slice:
-    """From its first sound to its last."""
+def sounding(samples: Floats, rate_hz: int, within_db: float) -> slice:
+    """From its first sound to its last, of those within so much of its loudest."""
     powers = _powers(samples, size := rate_hz // 100)
-    loud = np.flatnonzero(powers >= powers.max() * 10 ** (_EDGE_DB / 10))
+    loud = np.flatnonzero(powers >= powers.max() * 10 ** (-within_db / 10))
     return slice(int(loud[0]) * size, min(len(samples), (int(loud[-1]) + 1) * size))
 
 

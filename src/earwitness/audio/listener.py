@@ -18,6 +18,7 @@ _SAME_SIGNAL, _HEAVY_LEAK = 0.97, 0.72
 _SLICE = RATE // 5
 _CLIPPED_SHARE = 0.01
 _UNEVEN_MS = 2000
+_SOFT_END_MS = 150
 
 
 class _Meter:
@@ -56,8 +57,11 @@ class _Meter:
         return bool(len(left) >= 20 and alike)
 
 
-def listen(paths: Sequence[Path], layout: Layout) -> Listening:
-    """Listen to one file, or to the caller's file and the agent's."""
+def listen(paths: Sequence[Path], layout: Layout, caller_ends: Sequence[int] = ()) -> Listening:
+    """Listen to one file, or to the caller's file and the agent's.
+
+    `caller_ends` are the times at which a simulated caller is known to have stopped.
+    """
     audio, meter = Decoded(paths, layout, RATE), _Meter()
     found = activity.lanes(meter.watch(audio))
     if len(found) == 2 and meter.one_mix:
@@ -69,12 +73,21 @@ def listen(paths: Sequence[Path], layout: Layout) -> Listening:
     faults = tuple(_faults(audio, meter, lanes))
     if len(lanes) == 1:
         return Listening(duration_ms, {"unknown": lanes[0]}, faults=faults)
-    caller, agent = lanes
+    caller, agent = _drawn_out(lanes[0], caller_ends), lanes[1]
     replies, unmeasured = turns.replies(caller, agent)
     overlaps = turns.overlaps(caller, agent)
     return Listening(
         duration_ms, {"caller": caller, "agent": agent}, replies, unmeasured, overlaps, faults
     )
+
+
+def _drawn_out(lane: Lane, ends: Sequence[int]) -> Lane:
+    """A soft last sound, such as the k of "week", would otherwise count as the agent's delay."""
+    speech = (
+        Span(s.start_ms, next((e for e in ends if 0 < e - s.end_ms <= _SOFT_END_MS), s.end_ms))
+        for s in lane.speech
+    )
+    return replace(lane, speech=tuple(speech))
 
 
 def _within(lane: Lane, call: Span) -> Lane:

@@ -65,7 +65,8 @@ def is_case(path: Path) -> bool:
         keys = re.findall(r"^(\w+):", path.read_text("utf-8-sig", "replace"), re.MULTILINE)
     marks = {"history", "expect", "rule", "clip", "opening", "persona"}
     found = set(map(str.lower, keys))
-    return not marks.isdisjoint(found) or {"goal", "facts"} <= found
+    has_both = found & {"goal", "script"} and found & {"facts", "expected", "manner"}
+    return bool(marks & found or has_both)
 
 
 def _with_clip(path: Path, case: Case) -> Case:

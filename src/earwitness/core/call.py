@@ -13,6 +13,8 @@ from earwitness.core.timeline import Span
 from earwitness.core.transcript import Transcript, Utterance
 
 Origin = Literal["production", "replay", "simulation"]
+NOTHING_RECORDED = "nothing recorded"
+"""The one fact of a call after which the system of record was empty."""
 EndedBy = Literal["caller", "agent", "timeout", "connection_lost"]
 
 

@@ -11,6 +11,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 from types import ModuleType
 
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 _ONLY_DATA = re.compile(r"earwitness(\.core(?!\.listening|\.timeline)|$)")
@@ -20,6 +21,8 @@ def _ordered(value: object) -> object:
     """Sets iterate differently in each process, so they are sorted first."""
     if isinstance(value, set | frozenset):
         return sorted(map(repr, value))
+    if isinstance(value, BaseModel):  # pydantic 2.12 builds a deferred serialiser only this way
+        return value.model_dump(mode="json", by_alias=True, fallback=repr)
     if isinstance(value, dict):
         return {str(key): _ordered(item) for key, item in value.items()}
     return [_ordered(item) for item in value] if isinstance(value, list | tuple) else value

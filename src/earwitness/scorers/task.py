@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from earwitness.core.call import Call, ToolCall
+from earwitness.core.call import NOTHING_RECORDED, Call, ToolCall
 from earwitness.core.judging import Panel
 from earwitness.core.score import Finding, Score
 from earwitness.core.scorer import scorer
@@ -30,6 +30,8 @@ def _holders(call: Call, named: str) -> Iterator[tuple[str, Any, ToolCall | None
     An act that was left failed comes before those that worked, and so hides what it held.
     """
     yield "facts", call.facts, None
+    if NOTHING_RECORDED in call.facts:  # whatever its tools were told, none of it was kept
+        return
     worked = [tool for tool in reversed(call.tool_calls) if not actions.failed(tool)]
     for tool in [*actions.left_failed(call.tool_calls), *sorted(worked, key=actions.is_lookup)]:
         if tool.name == named or not (actions.is_search(tool) or actions.is_aside(tool)):
@@ -103,7 +105,9 @@ def _said_in(talk: Conversation, detail: Detail) -> int | None:
     return None
 
 
-def _excuse(talk: Conversation, wanted: list[Detail], missing: list[Detail]) -> str | None:
+def _excuse(
+    talk: Conversation, call: Call, wanted: list[Detail], missing: list[Detail]
+) -> str | None:
     """Why the agent could not have had the missing details, if it could not."""
     if unreadable(talk) or not talk.by("agent"):
         return None
@@ -115,7 +119,7 @@ def _excuse(talk: Conversation, wanted: list[Detail], missing: list[Detail]) -> 
     if unsaid and refused and len(missing) in {len(unsaid), len(wanted)}:
         return f"the caller withheld {unsaid[0].name}"
     ended = talk.call.ended_by in {"caller", "connection_lost"} and not talk.transferred
-    last, acts = talk.turns[-1], [each.kind for each in talk.call.caller_acts]
+    last, acts = talk.turns[-1], [each.kind for each in call.caller_acts]
     if unsaid and acts[-1:] in (["hangs_up"], ["gives_up"]):
         return f"the caller left before giving {unsaid[0].name}"
     if "asks_for_person" in acts and talk.transferred:
@@ -163,7 +167,7 @@ def task_correct(
     if reader is None and any(_has_words(each.value, found[each.name]) for each in worded):
         return Score.not_applicable("a value is in words, and we have none for this language")
     if missing and not wrong:
-        if reason := _excuse(talk, wanted, missing):
+        if reason := _excuse(talk, call, wanted, missing):
             return Score.not_applicable(reason)
         if not (call.tools_logged or call.facts or sources or asked):
             return Score.error(

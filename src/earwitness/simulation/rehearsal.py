@@ -1,5 +1,6 @@
 """The self-test: can a recogniser make out the caller's digits, letters and names?"""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -14,6 +15,9 @@ from earwitness.text.entities import Kind, Reader
 from earwitness.text.vocabularies import vocabulary
 
 _SLOWER = 0.8
+_DIGITS = {"for": "4", "to": "2", "too": "2", "won": "1", "ate": "8"}
+_HOMOPHONES = re.compile(rf"\b({'|'.join(_DIGITS)})\b", re.IGNORECASE)
+"""A digit that is written so was heard rightly."""
 
 
 @dataclass
@@ -51,7 +55,10 @@ def rehearse(scenario: Scenario, language: str, voices: Voices, ears: Transcribe
         speeds = manner.speed, round(manner.speed * _SLOWER, 2)
         tries = [Piece(form, speed) for speed in speeds for form in aloud(written, words)]
         wanted = written.replace("-", "") if kind == "code" else written
-        clear = next((p for p in tries if reader.mentions(kind, wanted, hear(p)).correct), None)
+        texts = (
+            (each, _HOMOPHONES.sub(lambda m: _DIGITS[m[1].lower()], hear(each))) for each in tries
+        )
+        clear = next((p for p, text in texts if reader.mentions(kind, wanted, text).correct), None)
         found.exact[written] = clear or tries[0]
         found.garbled |= {} if clear else {written: name}
 

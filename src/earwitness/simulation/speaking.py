@@ -18,6 +18,8 @@ from earwitness.simulation.voice import Piece, Voices
 
 _KEY_FRAMES, _BETWEEN_KEYS = 6, 6
 _LEAST_WORDS = 5
+_SPEECH_DB = 30
+"""Anything further below its loudest is a room or a breath."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Voiced:
 
     def act(self, start_ms: int, until_ms: int, rate_hz: int) -> Act | None:
         """None if the call ended before its first sound. One that was cut short has no words."""
-        move, part = self.move, sounding(self.clean, rate_hz)
+        move, part = self.move, sounding(self.clean, rate_hz, _SPEECH_DB)
         start_ms, end_ms = (start_ms + at * 1000 // rate_hz for at in (part.start, part.stop))
         is_whole = end_ms <= until_ms + FRAME_MS
         if start_ms >= until_ms:

@@ -80,7 +80,7 @@ class Voices:
             samples, made_hz = self._source.say(piece.text, name, piece.speed)
             if not samples.any():
                 raise ProviderError(f"the voice made no sound of {piece.text[:80]!r}")
-            ready = levelled(samples[sounding(samples, made_hz)], made_hz)
+            ready = levelled(samples[sounding(samples, made_hz, 40)], made_hz)
             soundfile.write(path, ready.clip(-1, 1), made_hz, "PCM_16")
 
         path = self.kept([self._source.name, name, *piece], ".flac", make)

@@ -58,7 +58,8 @@ def gather(project: Project, stored: StoredCall, transcriber: Transcriber | None
     paths = project.audio_paths(recording)
     if outdated("listening", recording, listener.version()):
         try:
-            found = listener.listen(paths, recording.layout)
+            ends = [each.end_ms for each in stored.call.caller_acts if each.end_ms]
+            found = listener.listen(paths, recording.layout, ends)
             muted = (_MUTED,) * stored.call.redacted
             hold("listening", replace(found, faults=found.faults + muted))
         except EarwitnessError as error:

@@ -15,6 +15,7 @@ from earwitness.agents.own import theirs
 from earwitness.agents.stepping import CrashError
 from earwitness.config.plugins import load_object
 from earwitness.core.agent import SetUpError, Turn
+from earwitness.core.call import NOTHING_RECORDED
 from earwitness.core.caller import Placed, Situation, Visit
 from earwitness.core.case import Case
 from earwitness.core.digest import file_sha256
@@ -193,7 +194,7 @@ class Simulator:
             expected=filled(scenario.expected, talked.situation.facts)
             if self._plan.check_values
             else {},
-            facts={"nothing recorded": True} if held == {} and is_reached else held or {},
+            facts={NOTHING_RECORDED: True} if held == {} and is_reached else held or {},
             fields=talked.record.get("fields", {}) | {k: v for k, v in labels.items() if v},
             excluded=talked.record.get("excluded") or next(iter(spelt), None),
         )
