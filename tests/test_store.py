@@ -121,9 +121,9 @@ def test_every_row_goes_with_its_call(project):
     earwitness.score()
     with project.store.database.writing() as connection:
         assert connection.execute(schema.calls.delete()).rowcount == 1
-        assert not any(
-            connection.execute(table.select()).first() for table in schema.metadata.sorted_tables
-        )
+        left = {t.name: connection.execute(t.select()).all() for t in schema.metadata.sorted_tables}
+    [(serial, revision)] = left.pop("changes")  # two counters, by which a server learns of it
+    assert serial == 1 and revision > 0 and not any(left.values())
 
 
 def test_processes_that_import_at_once_into_a_new_project_store_each_call_once():

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from earwitness.workflows.browse import calls as calls
     from earwitness.workflows.browse import originals as originals
     from earwitness.workflows.browse import show as show
+    from earwitness.workflows.calibrate import calibration as calibration
     from earwitness.workflows.calling import call as call
     from earwitness.workflows.compare import compare as compare
     from earwitness.workflows.compare import report_comparison as report_comparison
@@ -52,6 +53,9 @@ if TYPE_CHECKING:
     from earwitness.workflows.redact import redact as redact
     from earwitness.workflows.replay import replay as replay
     from earwitness.workflows.report import report as report
+    from earwitness.workflows.reviews import bug_report as bug_report
+    from earwitness.workflows.reviews import freeze_confirmed as freeze_confirmed
+    from earwitness.workflows.rounds import start_round as start_round
     from earwitness.workflows.run_results import report_run as report_run
     from earwitness.workflows.run_results import runs as runs
     from earwitness.workflows.run_results import show_run as show_run
@@ -59,6 +63,8 @@ if TYPE_CHECKING:
     from earwitness.workflows.running import rescore as rescore
     from earwitness.workflows.running import run as run
     from earwitness.workflows.score import score as score
+    from earwitness.workflows.sheets import export_labels as export_labels
+    from earwitness.workflows.sheets import import_labels as import_labels
     from earwitness.workflows.summarise import summarise as summarise
     from earwitness.workflows.timing import timing as timing
 
@@ -83,6 +89,8 @@ _HOMES = {
     "Visit": "core.caller",
     "Word": "core.transcript",
     "agreement": "workflows.agreement",
+    "bug_report": "workflows.reviews",
+    "calibration": "workflows.calibrate",
     "call": "workflows.calling",
     "calls": "workflows.browse",
     "compare": "workflows.compare",
@@ -91,10 +99,13 @@ _HOMES = {
     "entity": "workflows.hearing",
     "erase": "workflows.erase",
     "export": "workflows.export",
+    "export_labels": "workflows.sheets",
     "freeze": "workflows.freeze",
     "freeze_all": "workflows.freeze",
+    "freeze_confirmed": "workflows.reviews",
     "import_calls": "workflows.ingest",
     "import_facts": "workflows.facts",
+    "import_labels": "workflows.sheets",
     "judge_pair": "workflows.pairs",
     "load": "workflows.loading",
     "noise": "workflows.power",
@@ -114,6 +125,7 @@ _HOMES = {
     "scorer": "core.scorer",
     "show": "workflows.browse",
     "show_run": "workflows.run_results",
+    "start_round": "workflows.rounds",
     "summarise": "workflows.summarise",
     "timing": "workflows.timing",
     "wer": "workflows.hearing",

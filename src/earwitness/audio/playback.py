@@ -32,6 +32,16 @@ def clips(paths: Sequence[Path], layout: Layout, spans: Sequence[Span]) -> dict[
     return encoded
 
 
+def whole(paths: Sequence[Path], layout: Layout, rate_hz: int) -> bytes:
+    """Both parties in one mono WAV, with none of its files' own names or tags."""
+    with soundfile.SoundFile(
+        file := io.BytesIO(), "w", rate_hz, 1, "PCM_16", format="WAV"
+    ) as sound:
+        for block in Decoded(paths, layout, rate_hz):
+            sound.write(block.sum(axis=0).clip(-1, 1))
+    return file.getvalue()
+
+
 def agent_track(paths: Sequence[Path], layout: Layout, spans: Sequence[Span]) -> bytes:
     """These stretches of the agent's channel as one 16 kHz WAV, with a pause after each."""
     rate, file = 2 * RATE, io.BytesIO()

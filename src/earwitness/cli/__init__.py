@@ -15,16 +15,18 @@ from earwitness.cli import (
     freeze,
     hearing,
     importing,
+    label,
     power,
     running,
     score,
+    serve,
     start,
     timing,
 )
 from earwitness.cli.options import BAD_INPUT, complain
 from earwitness.core.errors import EarwitnessError
 
-SECTIONS = {
+SECTIONS: dict[str, list[click.Command]] = {
     "Get started": [demo.demo, start.init, start.doctor],
     "Find what goes wrong in real calls": [
         timing.timing,
@@ -33,6 +35,7 @@ SECTIONS = {
         browse.calls,
         browse.show,
         score.report,
+        serve.serve,
         hearing.wer,
         hearing.entities,
     ],
@@ -44,7 +47,8 @@ SECTIONS = {
         running.runs,
         compare.compare,
     ],
-    "Tell whether a judge can be trusted": [agreement.agreement],
+    "Tell whether a judge can be trusted": [label.label, agreement.agreement],
+    "Run it for a team": [serve.admin],
 }
 
 

@@ -7,6 +7,7 @@ import click
 
 from earwitness.cli import options
 from earwitness.cli.terminal import paragraph, say, table
+from earwitness.core.errors import InputError
 from earwitness.core.units import amount, change, plural, span
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ _MOST_COLUMNS = 12
 
 
 @click.command()
-@click.argument("source", metavar="TABLE", type=options.PATH)
+@click.argument("source", metavar="[TABLE]", type=options.PATH, required=False)
 @click.option(
     "--scale",
     type=click.Choice(["nominal", "ordinal", "interval"], case_sensitive=False),
@@ -31,7 +32,7 @@ _MOST_COLUMNS = 12
 @options.sheet
 @options.as_json
 def agreement(
-    source: Path,
+    source: Path | None,
     scale: "Scale",
     order: str | None,
     rate: str | None,
@@ -42,12 +43,18 @@ def agreement(
     """Check people against each other, and judges against them.
 
     TABLE is CSV, xlsx or JSON Lines, with the columns item, rater, kind (person or judge)
-    and label.
+    and label. With none, it takes this project's rounds, and first tests any judge
+    that has changed.
 
     \b
     Example:
       earwitness agreement labels.csv --rate pass
     """
+    if source is None:
+        if order or rate or sheet or scale != "nominal":
+            raise InputError("--scale, --order, --rate and --sheet go with a TABLE")
+        _stored(chosen, as_json)
+        return
     from earwitness.workflows import agreement as workflow
 
     result = workflow.agreement(
@@ -71,6 +78,53 @@ def agreement(
     for name, judge in result.judges.items():
         if judge.n:
             _print_judge(name, judge, result.levels, None if chosen else _SHOWN)
+
+
+def _stored(chosen: str | None, as_json: bool) -> None:
+    from earwitness.render.numbers import coefficient
+    from earwitness.store.mirror import Mirror
+    from earwitness.workflows import calibrate
+    from earwitness.workflows.project import Project
+
+    with Project() as project:
+        calibrate.retest(project)
+        names = [chosen] if chosen else calibrate.labelled_scorers(project)
+        found = [
+            each for name in names if (each := calibrate.calibration(name, project=project)).parts
+        ]
+        if not found:
+            raise InputError("give a TABLE of labels, or have a round labelled: `earwitness label`")
+        mirror = Mirror(project.store.calls, {name: project.versions[name] for name in names})
+        rates = {name: calibrate.corrections(name, mirror, project) for name in names}
+    for each in found:
+        name = each.rubric.scorer
+        if as_json:
+            parts = [vars(part) | {"agreement": _as_json(part.agreement)} for part in each.parts]
+            options.emit(vars(each) | {"scorer": name, "parts": parts, "rates": rates[name]})
+            continue
+        for part in each.parts:
+            say(f"{name}, {part.kind}, {part.language}: {part.standing.words}", "bold")
+            _print_people(part.agreement)
+            if (judge := part.agreement.judges.get(name)) and judge.n:
+                say()
+                _print_judges(part.agreement)
+                _print_judge(name, judge, part.agreement.levels, None)
+            if part.tuning:
+                say(
+                    f"On the {part.tuning.n:,} calls open to tuning, its kappa is "
+                    f"{coefficient(part.tuning.kappa)}."
+                )
+            say()
+        for kind, fixed in rates[name].items():
+            say(
+                f"Pass rate, {kind}: {_share(fixed.raw)} raw, and {_share(fixed.corrected)} "
+                "corrected."
+            )
+        if rows := [
+            [d.name, ", ".join(d.people.values()), d.judge, d.cause or ""]
+            for d in each.disagreements
+        ]:
+            table(["Disagrees on", "People", "Judge", "Cause"], rows[: None if chosen else _SHOWN])
 
 
 def _flat(name: str, found: "Estimate | None") -> dict[str, float | None]:

@@ -8,6 +8,7 @@ import click
 
 from earwitness.cli import options
 from earwitness.core.errors import InputError
+from earwitness.render.as_json import comparison_json
 
 if TYPE_CHECKING:
     from earwitness.render.intervals import Plot
@@ -99,13 +100,6 @@ def compare(
     else:
         _print(result, report)
     raise SystemExit(EXIT_CODES[result.verdict])
-
-
-def comparison_json(result: "Comparison") -> dict[str, Any]:
-    lifted = ["difference", "p_value", "p_adjusted", "level", "method", "paired", "need", "missing"]
-    found = vars(result) | {name: getattr(result.deciding, name, None) for name in lifted}
-    del found["deciding"]
-    return found
 
 
 def _print(result: "Comparison", report: Path | None) -> None:

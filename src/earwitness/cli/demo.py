@@ -84,8 +84,9 @@ def demo(name: str, into: Path, port: int, switches: tuple[str, ...], as_json: b
 def _steps(
     steps: Iterable[tuple[str, "str | RunResult"]], into: Path, then: str, as_json: bool
 ) -> None:
-    from earwitness.cli.run_output import print_run, run_json
+    from earwitness.cli.run_output import print_run
     from earwitness.cli.terminal import say
+    from earwitness.render.as_json import run_json
 
     if as_json:
         runs = [run_json(each) for _, each in steps if not isinstance(each, str)]

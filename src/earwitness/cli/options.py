@@ -1,6 +1,5 @@
 """Options and plain output that several commands share."""
 
-import json
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from earwitness.core.errors import InputError
+from earwitness.render.as_json import as_text
 
 if TYPE_CHECKING:
     from earwitness.core.selection import Selection
@@ -142,12 +142,7 @@ def printable(text: object) -> str:
 
 
 def emit(value: object) -> None:
-    """A dataclass or a model is written as its fields."""
-    click.echo(json.dumps(value, default=_fields))
-
-
-def _fields(value: Any) -> Any:
-    return value.model_dump(mode="json") if hasattr(value, "model_dump") else vars(value)
+    click.echo(as_text(value))
 
 
 def complain(message: str) -> None:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from earwitness.cli import options
-from earwitness.cli.compare import EXIT_CODES, comparison_json, print_plot
+from earwitness.cli.compare import EXIT_CODES, print_plot
+from earwitness.render.as_json import run_json
 
 if TYPE_CHECKING:
     from earwitness.render.runs import RunResult
@@ -58,25 +59,6 @@ def finish(
     else:
         print_run(result, report)
     raise SystemExit(EXIT_CODES[result.verdict])
-
-
-def run_json(result: "RunResult") -> dict[str, Any]:
-    cases = [
-        {
-            name: getattr(each, name)
-            for name in ("id", "arm", "status", "change", "passes", "tries", "reason", "judged")
-        }
-        | {"known": each.is_known}
-        | {
-            name: turn and turn.model_dump(mode="json", exclude_defaults=True)
-            for name, turn in (("old", each.before), ("new", each.turn))
-        }
-        for each in result.cases
-    ]
-    return vars(result) | {
-        "cases": cases,
-        "comparison": result.comparison and comparison_json(result.comparison),
-    }
 
 
 def print_run(result: "RunResult", report: Path | None = None) -> None:

@@ -7,10 +7,10 @@ import click
 from earwitness.cli import options
 from earwitness.cli.terminal import paragraph, progress_bar, say, table
 from earwitness.core.errors import ProviderError
-from earwitness.core.score import Score
+from earwitness.core.score import UNMEASURED, Score
 from earwitness.core.selection import Selection
 from earwitness.core.units import Unit, plural
-from earwitness.render.numbers import UNMEASURED, score_text
+from earwitness.render.numbers import score_text
 from earwitness.workflows.pairs import QUESTION, judge_pair
 from earwitness.workflows.project import Project
 from earwitness.workflows.score import Scored, score

@@ -12,6 +12,7 @@ from earwitness.core.timeline import Span
 
 Status = Literal["ok", "not_applicable", "pending", "error"]
 Value = bool | int | float | str
+UNMEASURED = "agreement not yet measured"
 
 
 class Placed(Protocol):
@@ -64,6 +65,16 @@ class Score(Frozen):
     transcript: str | None = None
     """The label of the transcript that the scorer read."""
     due: AwareDatetime | None = None
+    agreement: str | None = None
+    """How its judges agree with people today. It is added when the score is read."""
+
+    @property
+    def has_failed(self) -> bool:
+        return self.status == "ok" and (self.value is False or bool(self.findings))
+
+    @property
+    def is_split(self) -> bool:
+        return any(each.startswith("the panel is split") for each in self.flags)
 
     @model_validator(mode="after")
     def _missing_is_never_a_number(self) -> Self:
@@ -126,7 +137,9 @@ class Subject(NamedTuple):
     """What a score is about: one call, an ordered pair, or a collection."""
 
     call_ids: tuple[str, ...]
-    kind: Literal["call", "pair", "collection"] = "call"
+    kind: Literal["call", "pair", "collection", "finding", "disagreement"] = "call"
+    part: str = ""
+    """Which finding of the call's, or which version of a judge was disagreed with."""
 
 
 class ScoreKey(NamedTuple):

@@ -7,7 +7,13 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import AwareDatetime, BeforeValidator, ValidationError, model_validator
+from pydantic import (
+    AwareDatetime,
+    BeforeValidator,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from earwitness.core.call import EndedBy, Origin
 from earwitness.core.errors import InputError
@@ -30,6 +36,7 @@ _TRUTHS = dict.fromkeys(["true", "pass", "passed"], True) | dict.fromkeys(
 )
 
 
+LACKED = ("agent", "agent_version", "ended_by", "tag")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -113,6 +120,12 @@ class Selection(Frozen):
     fields: dict[str, Value] = {}
     scores: tuple[Annotated[ScoreTest | str, BeforeValidator(_parse_score_test)], ...] = ()
     """Such as `"reply_gap>1500"`, `"recording_ok=false"` or `"dead_air=error"`."""
+    failing: Names = ()
+    """Scorers that each failed the call, or found something in it. `*` is any."""
+    lacks: Names = ()
+    """Such as `agent`, `agent_version`, `tag`, `field:site`, or `score:intent`."""
+    kind: str | None = None
+    """Of caller, as a call's `caller_kind` has it."""
     words: Names = ()
     """Phrases, each in any of the call's transcripts. Case and punctuation do not count."""
 
@@ -127,6 +140,23 @@ class Selection(Frozen):
             given["since"] = datetime.combine(day.astimezone(zone).date(), time(), zone)
             given["until"] = given["since"] + timedelta(1)
         return given | {n: _moment(given[n], zone) for n in ("since", "until") if n in given}
+
+    @property
+    def scorers(self) -> list[str]:
+        """Those that it names."""
+        tested = [each.scorer for each in self.scores if isinstance(each, ScoreTest)]
+        lacked = [each.removeprefix("score:") for each in self.lacks if each.startswith("score:")]
+        return [*tested, *lacked, *(each for each in self.failing if each != "*")]
+
+    @field_validator("lacks")
+    @classmethod
+    def _can_be_lacked(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if not (name in LACKED or name.startswith(("field:", "score:"))):
+                raise ValueError(
+                    f"{name!r} is none of {', '.join(LACKED)}, field:NAME and score:NAME"
+                )
+        return names
 
     @property
     def label(self) -> str:
@@ -156,7 +186,12 @@ def selection_from_text(text: str) -> Selection:
             raise InputError(f"cannot read {part!r} in {text!r}; write it like version=2,since=7d")
         if key in {"tag", "score"}:
             given[f"{key}s"].append(value)
-        elif key in {*Selection.model_fields, "on", "timezone"} - {"ids", "fields", "source"}:
+        elif key in {*Selection.model_fields, "on", "timezone"} - {
+            "ids",
+            "fields",
+            "source",
+            "kind",
+        }:
             given[key] = value
         else:
             given["fields"][name] = value

@@ -47,7 +47,7 @@ def junit(run: RunResult) -> str:
     )
 
 
-def _text(text: str, most: int = _MOST_CHARACTERS) -> str:
+def plain(text: str, most: int = _MOST_CHARACTERS) -> str:
     """Nothing in it is markup, a link or a mention."""
     text = " ".join(text.split())
     text = re.sub(
@@ -57,10 +57,10 @@ def _text(text: str, most: int = _MOST_CHARACTERS) -> str:
 
 
 def markdown(run: RunResult) -> str:
-    lines = [f"## earwitness: {run.verdict}", "", _text(run.reason, 4000), ""]
-    lines += [f"> {_text(note, 600)}\n" for note in run.notes]
+    lines = [f"## earwitness: {run.verdict}", "", plain(run.reason, 4000), ""]
+    lines += [f"> {plain(note, 600)}\n" for note in run.notes]
     for at, row in enumerate(callers_table(run.callers) if run.callers else ()):
-        lines += [f"| {' | '.join(map(_text, row))} |", *["|---" * len(row) + "|"] * (not at)]
+        lines += [f"| {' | '.join(map(plain, row))} |", *["|---" * len(row) + "|"] * (not at)]
     lines += [""] * bool(run.callers)
     shown = [each for each in run.cases if each.change not in {"still passing", "passing"}]
     if shown:
@@ -69,8 +69,8 @@ def markdown(run: RunResult) -> str:
             "|---|---|---|---|---|---|",
         ]
     for each in shown[:_MOST_ROWS]:
-        turns = [_text(" / ".join(turn_lines(turn))) for turn in (each.before, each.turn)]
-        cells = [_text(each.id), _text(each.arm), f"**{each.change}**", *turns, _text(why(each))]
+        turns = [plain(" / ".join(turn_lines(turn))) for turn in (each.before, each.turn)]
+        cells = [plain(each.id), plain(each.arm), f"**{each.change}**", *turns, plain(why(each))]
         lines.append(f"| {' | '.join(cells)} |")
     more = f"{len(shown) - _MOST_ROWS:,} more are in the report. " * (len(shown) > _MOST_ROWS)
     return "\n".join([*lines, "", f"{more}Run `{run.id}`, plan `{run.plan_hash[:12]}`.", ""])

@@ -4,7 +4,7 @@ import json
 import re
 from typing import TYPE_CHECKING
 
-from earwitness.core.score import Finding, Score, Value
+from earwitness.core.score import UNMEASURED, Finding, Score, Value
 from earwitness.core.timeline import clock
 from earwitness.core.units import Unit, amount, plural, span
 from earwitness.stats.estimate import Estimate
@@ -12,7 +12,6 @@ from earwitness.stats.estimate import Estimate
 if TYPE_CHECKING:
     from earwitness.stats.summary import Summary
 
-UNMEASURED = "agreement not yet measured"
 STATUSES = {
     "ok": "ok",
     "not_applicable": "not applicable",
@@ -54,14 +53,31 @@ def data(value: object) -> str:
 
 
 def caveats(summary: "Summary") -> list[str]:
-    judged = [f"judged by {', '.join(summary.judges)}; {UNMEASURED}"] if summary.judges else []
+    agreement = "; ".join(summary.agreement) or UNMEASURED
+    judged = [f"judged by {', '.join(summary.judges)}; {agreement}"] if summary.judges else []
     return judged + [f"{flag}: {plural(count, 'call')}" for flag, count in summary.flags.items()]
 
 
 def explanation(score: Score) -> str:
     """Its reason, with what a reader must know of any judges."""
-    return "; ".join([score.reason, *score.flags, *[UNMEASURED] * bool(score.judges)])
+    return "; ".join(
+        [score.reason, *score.flags, *[score.agreement or UNMEASURED] * bool(score.judges)]
+    )
 
 
 def where(finding: Finding) -> str:
     return clock(finding.span.start_ms) if finding.span else f"turn {finding.turn}"
+
+
+def coefficient(found: Estimate | None) -> str:
+    """A kappa or an alpha, with its interval."""
+    from earwitness.verdicts.judges import rounded_down
+
+    if found is None:
+        return "none"
+    low = "up" if found.low is None else f"{found.low:.2f}"
+    return f"{rounded_down(found.estimate)} ({low} to {found.high:.2f})"
+
+
+def share(found: Estimate) -> str:
+    return f"{amount(found.estimate, 'share')} ({interval(found, 'share')})"

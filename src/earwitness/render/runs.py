@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from earwitness.core.agent import Turn
 from earwitness.core.case import Step
 from earwitness.core.run import Spread
-from earwitness.render.numbers import UNMEASURED
+from earwitness.core.score import UNMEASURED
 from earwitness.verdicts.callers import Callers
 from earwitness.verdicts.results import Comparison, Verdict
 from earwitness.verdicts.suites import CaseResult
@@ -44,6 +44,17 @@ class RunResult:
     """Whether its log passed the checks of integrity."""
     callers: Callers | None = None
     """If it ran scenarios."""
+    baseline_cases: list[CaseResult] = field(default_factory=list)
+
+    @property
+    def side_by_side(self) -> dict[str, dict[str, CaseResult]]:
+        """By case, and then by arm. Those on which the arms differ come first."""
+        found: dict[str, dict[str, CaseResult]] = {}
+        for each in self.cases + self.baseline_cases:
+            found.setdefault(each.id, {})[each.arm] = each
+        return dict(
+            sorted(found.items(), key=lambda row: len({a.status for a in row[1].values()}) < 2)
+        )
 
 
 def callers_table(callers: Callers) -> list[list[str]]:

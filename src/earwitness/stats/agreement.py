@@ -10,13 +10,20 @@ from earwitness.stats.estimate import TAIL, Estimate, Floats, Ints
 from earwitness.stats.means import score_interval, t_interval, variance, widest
 
 
-def cohen(first: Ints, second: Ints, places: Floats | None = None) -> Estimate | None:
+def cohen(
+    first: Ints, second: Ints, places: Floats | None = None, weights: Floats | None = None
+) -> Estimate | None:
+    """`weights` undo a sample that took some kinds of item more often than others."""
     if len(first) == 0:
         return None
+    weights = np.ones(len(first)) if weights is None else weights / weights.mean()
     observed = first != second if places is None else (places[first] - places[second]) ** 2
-    by_chance = (_distance(first, second, places) + _distance(second, first, places)) / 2
-    unlike = float(_distance(first, second, None).mean())
-    return _coefficient(observed.astype(float), by_chance, np.ones(len(first)), unlike)
+    by_chance = (
+        _distance(first, second, places, weights) + _distance(second, first, places, weights)
+    ) / 2
+    unlike = float(np.mean(weights * _distance(first, second, None, weights)))
+    unlike *= len(np.union1d(first, second)) > 1  # rounding must not make one label into two
+    return _coefficient(weights * observed, weights * by_chance, weights, unlike / weights.max())
 
 
 def krippendorff(
@@ -54,12 +61,16 @@ def _pooled(
     return _coefficient(apart / (sizes - 1), by_chance, sizes, unlike)
 
 
-def _distance(labels: Ints, others: Ints, places: Floats | None) -> Floats:
-    """From each label to one drawn at random from the others."""
+def _distance(
+    labels: Ints, others: Ints, places: Floats | None, weights: Floats | None = None
+) -> Floats:
+    """From each label to one drawn at random from the others. `weights` have a mean of one."""
     if places is None:
-        shares = np.bincount(others, minlength=labels.max() + 1) / len(others)
+        shares = np.bincount(others, weights, minlength=labels.max() + 1) / len(others)
         return np.asarray(1 - shares[labels], float)
-    return np.asarray((places[labels] - places[others].mean()) ** 2 + places[others].var())
+    centre = np.average(places[others], weights=weights)
+    spread = np.average((places[others] - centre) ** 2, weights=weights)
+    return np.asarray((places[labels] - centre) ** 2 + spread)
 
 
 def _coefficient(
@@ -80,4 +91,4 @@ def _coefficient(
     error = (variance(influence) / n) ** 0.5
     low, high = widest(score_interval(influence, bounds), t_interval(ratio, error, n - 1))(TAIL)
     ends = (min(1 - ratio, max(-1.0, 1 - high)), min(1.0, 1 - low))
-    return Estimate.of(1 - ratio, ends, n, int(weights.sum()))
+    return Estimate.of(1 - ratio, ends, n, round(weights.sum()))

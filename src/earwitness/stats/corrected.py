@@ -23,17 +23,23 @@ def weighted_rate(truth: Floats, weights: Floats) -> Estimate:
     return Estimate.of(share, wilson(share, worth)(TAIL), len(truth))
 
 
-def corrected_rate(verdicts: Ints, truth: Floats, chances: Floats) -> Estimate:
+def corrected_rate(
+    verdicts: Ints, truth: Floats, chances: Floats, totals: Ints | None = None
+) -> Estimate:
     """The prediction-powered estimate, with the weight on the judge that makes it most precise.
 
     For a judge that answers with a label, that is the people's rate among the items of each
     answer, weighted by how often the judge gives it. `truth` is NaN for an unlabelled item, and
-    `chances` is how likely each item was to be picked for labelling.
+    `chances` is how likely each item was to be picked for labelling. If only the labelled items
+    are given, `totals` is how many in all have the answer 0, and how many 1.
     """
     labelled = ~np.isnan(truth)
     overall = weighted_rate(truth[labelled], 1 / chances[labelled]).estimate
     answers, counts = np.unique(verdicts, return_counts=True)
-    shares, rows = counts / len(verdicts), []
+    if totals is not None:
+        answers, counts = np.flatnonzero(totals), totals[totals > 0]
+    judged = int(counts.sum())
+    shares, rows = counts / judged, []
     for answer in answers:
         if (here := labelled & (verdicts == answer)).any():
             share, worth = _share_and_worth(truth[here], 1 / chances[here])
@@ -45,7 +51,7 @@ def corrected_rate(verdicts: Ints, truth: Floats, chances: Floats) -> Estimate:
             rows.append((overall, 0.0, 1.0))
     rates, lows, highs = np.array(rows, float).T
     estimate = float(shares @ rates)
-    of_shares = z_of(TAIL) * sqrt(shares @ (rates - estimate) ** 2 / len(verdicts))
+    of_shares = z_of(TAIL) * sqrt(shares @ (rates - estimate) ** 2 / judged)
     down, up = (hypot(of_shares, *(shares * (rates - ends))) for ends in (lows, highs))
     ends = (max(0.0, estimate - down), min(1.0, estimate + up))
-    return Estimate.of(estimate, ends, int(labelled.sum()), len(verdicts))
+    return Estimate.of(estimate, ends, int(labelled.sum()), judged)

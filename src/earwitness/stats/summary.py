@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import get_args
 
+import numpy as np
+
 from earwitness.core.score import Score, Status, Value
 from earwitness.core.units import CEILINGS, Unit
-from earwitness.stats.estimate import TAIL, Estimate, Sample
+from earwitness.stats.estimate import TAIL, Estimate, Floats, Sample
 from earwitness.stats.means import mean, rate, score_interval
 from earwitness.stats.percentiles import percentile
 
@@ -27,6 +29,8 @@ class Summary:
     judges: tuple[str, ...] = ()
     """The models that it rests on, whose agreement with people must be shown with it."""
     flags: dict[str, int] = field(default_factory=dict)
+    agreement: tuple[str, ...] = ()
+    """Its judges' with people, which may differ by language."""
 
     @property
     def applies(self) -> bool:
@@ -54,13 +58,20 @@ def summary(name: str, description: str, unit: Unit, scores: Sequence[Score | No
         estimates = {part: estimates[part] for part in given[0].parts}
     judges = tuple(dict.fromkeys(judge for score in given for judge in score.judges))
     flags = Counter(flag for score in given for flag in score.flags)
-    return Summary(name, description, unit, counts, estimates, judges, dict(flags.most_common()))
+    agreement = tuple(dict.fromkeys(score.agreement for score in given if score.agreement))
+    return Summary(
+        name, description, unit, counts, estimates, judges, dict(flags.most_common()), agreement
+    )
 
 
 def _of_values(values: Sequence[Value | None], unit: Unit) -> Estimate:
     if all(isinstance(value, bool) for value in values):
         return rate(values.count(True), len(values))
-    sample = Sample.of([[float(value or 0)] for value in values])
+    return _mean(np.array(values, float), unit)
+
+
+def _mean(values: Floats, unit: Unit) -> Estimate:
+    sample = Sample(values, np.ones(len(values), int), values)
     least, most = float(sample.values.min()), float(sample.values.max())
     if least >= 0 and most <= CEILINGS.get(unit, -1):
         ends = score_interval(sample.values, (0, CEILINGS[unit]))(TAIL)
@@ -81,7 +92,11 @@ def _estimates(scores: list[Score], unit: Unit) -> tuple[Unit, dict[str, Estimat
         return "share", {"passed": rate(values.count(True), len(values))}
     if unit == "count":
         return "share", {"calls with any": rate(sum(map(bool, values)), len(values))}
+    return unit, dict([middle(np.array(values, float), unit)])
+
+
+def middle(values: Floats, unit: Unit) -> tuple[str, Estimate]:
+    """Of one number for each call, with what it is called."""
     if unit not in {"ms", "wpm"}:
-        return unit, {"mean": _of_values(values, unit)}
-    by_call = Sample.of([[float(value or 0)] for value in values])
-    return unit, {"median call": percentile(by_call, 0.5)}
+        return "mean", _mean(values, unit)
+    return "median call", percentile(Sample(values, np.ones(len(values), int), values), 0.5)

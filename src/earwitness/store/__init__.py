@@ -7,11 +7,13 @@ from earwitness.store.calls import Calls
 from earwitness.store.copies import Copies
 from earwitness.store.database import Database
 from earwitness.store.keys import Keys
+from earwitness.store.labels import Labels
 from earwitness.store.pulls import Pulls
 from earwitness.store.removal import Removal
 from earwitness.store.replies import Replies
 from earwitness.store.runs import Runs
 from earwitness.store.scores import Scores
+from earwitness.store.tokens import Tokens
 from earwitness.store.upkeep import Upkeep
 
 
@@ -30,6 +32,8 @@ class Store:
         self.pulls = Pulls(self.database, self.keys)
         self.removal = Removal(self.database, self.blobs, self.pulls)
         self.runs = Runs(self.database)
+        self.labels = Labels(self.database, self.scores)
+        self.tokens = Tokens(self.database)
         self.upkeep = Upkeep(self.database)
 
     def close(self) -> None:

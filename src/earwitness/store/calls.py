@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
@@ -14,9 +14,14 @@ from earwitness.core.errors import InputError
 from earwitness.core.listening import Layout, Listening
 from earwitness.core.selection import Selection
 from earwitness.core.transcript import Transcript
+from earwitness.store.changes import touch
 from earwitness.store.database import Database, among, batches, insert_many, now_ms
 from earwitness.store.schema import aliases, blobs, calls, facts, search, terms
-from earwitness.store.selecting import call_columns, conditions, searchable, term_rows
+from earwitness.store.selecting import call_columns, conditions, saying, searchable, term_rows
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 Drawn = Literal["listening", "heard", "aligned"]
 """The evidence that we draw from a recording."""
@@ -104,6 +109,7 @@ def reindex(connection: sa.Connection, call: Call) -> None:
     serial = connection.scalar(update, call_columns(call))
     connection.execute(terms.delete().where(terms.c.call_id == call.id))
     connection.execute(search.delete().where(search.c.rowid == serial))
+    touch(connection, [call.id])
     insert_many(connection, terms, term_rows(call.id, call))
     insert_many(connection, search, [(serial, searchable(call.supplied, call.heard))])
 
@@ -118,6 +124,22 @@ class Calls:
         order = calls.c.started_ms.nulls_last(), calls.c.source_id, calls.c.id
         with self.database.reading() as connection:
             return list(connection.scalars(query.order_by(*order)).all())
+
+    def serials(self, selection: Selection) -> "NDArray[np.intp]":
+        """Of a selection that names no scorer. As one text, many come several times as fast."""
+        import numpy as np
+
+        query = sa.select(calls.c.serial).where(*conditions(selection, {}))
+        if selection.words and selection == Selection(words=selection.words):
+            query = saying(selection.words)
+        joined = sa.func.aggregate_strings(query.subquery().c[0], " ")
+        with self.database.reading() as connection:
+            return np.fromstring(connection.scalar(sa.select(joined)) or "", np.intp, sep=" ")
+
+    def numbered(self, serials: Sequence[int]) -> dict[int, str]:
+        query = sa.select(calls.c.serial, calls.c.id).where(among(calls.c.serial, serials))
+        with self.database.reading() as connection:
+            return dict(connection.execute(query).all())
 
     def newest_first(self, ids: Sequence[str]) -> list[str]:
         order = calls.c.started_ms.desc().nulls_last(), calls.c.serial.desc()

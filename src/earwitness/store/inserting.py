@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from earwitness.core.arrival import Arrival
 from earwitness.core.call import Record
+from earwitness.store.changes import touch
 from earwitness.store.database import insert_many, now_ms
 from earwitness.store.schema import aliases, blobs, calls, copies, facts, search, terms
 from earwitness.store.selecting import call_columns, searchable, term_rows
@@ -56,7 +57,8 @@ def insert_calls(connection: sa.Connection, arrivals: Sequence[Arrival]) -> list
         rows[search].append((serial, searchable(record.supplied)))
     for table, new in rows.items():
         insert_many(connection, table, new)
-    return [row[0] for row in rows[calls]]
+    touch(connection, ids := [row[0] for row in rows[calls]])
+    return ids
 
 
 def insert_missing(connection: sa.Connection, table: sa.Table, rows: list[Any]) -> None:

@@ -9,6 +9,7 @@ from earwitness.core.arrival import FILE
 from earwitness.core.call import Call, Record
 from earwitness.store.blobs import Blobs
 from earwitness.store.calls import StoredCall, append_evidence, append_fact, reindex
+from earwitness.store.changes import touch
 from earwitness.store.database import Database, among
 from earwitness.store.inserting import audio_of, insert_missing
 from earwitness.store.pulls import Pulls
@@ -56,6 +57,7 @@ class Removal:
             ).all()
             self.pulls.settle(connection, [(s, name) for s, name in named if s != FILE])
             self.pulls.forget(connection, [name for _, name in named])
+            touch(connection, ids)
             _forget_scores(connection, ids, labels_too=True)
             _forget_mentions(connection, ids)
             connection.execute(cases.delete().where(_frozen_from(ids, [n for _, n in named])))
@@ -147,11 +149,18 @@ def _is_played(connection: sa.Connection, sha256: str, apart_from: Sequence[str]
 
 
 def _forget_scores(connection: sa.Connection, ids: Sequence[str], *, labels_too: bool) -> None:
-    """Reasons quote the call, and so do judges' replies, those about a pair included."""
+    """Reasons quote the call, and so may people's notes and judges' replies, even of a pair."""
     joint = sa.select(score_calls.c.score_id).where(among(score_calls.c.call_id, ids))
     about = among(scores.c.call_id, ids) | scores.c.id.in_(joint)
     connection.execute(
         scores.delete().where(about, sa.true() if labels_too else scores.c.rater == "")
+    )
+    labels = sa.select(scores.c.id).where(about)
+    without_notes = sa.func.json_set(score_details.c.body, "$.reason", "")
+    connection.execute(
+        score_details.update()
+        .where(score_details.c.score_id.in_(labels))
+        .values(body=without_notes)
     )
     keys = sa.select(replies.c.key).where(among(replies.c.call_id, ids))
     connection.execute(replies.delete().where(replies.c.key.in_(keys)))
@@ -171,5 +180,6 @@ def _forget_mentions(connection: sa.Connection, ids: Sequence[str]) -> None:
     )
     rows = connection.execute(naming).all()
     connection.execute(scores.delete().where(among(scores.c.id, (row[0] for row in rows))))
+    touch(connection, [row[1] for row in rows])
     stale = among(calls.c.id, (row[1] for row in rows))
     connection.execute(calls.update().where(stale), {"scored_with": None})

@@ -105,8 +105,13 @@ scores = sa.Table(
     sa.Column("number", sa.Double),
     sa.Column("label", sa.Text),
     sa.Column("scored_ms", sa.BigInteger, nullable=False),
+    # It is a fail, or has findings.
+    sa.Column("failed", sa.Boolean, nullable=False, server_default=sa.false()),
+    # Its judges were split.
+    sa.Column("split", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.UniqueConstraint("call_id", "subject", "scorer", "version", "rater", "evidence"),
     sa.Index(None, "scorer", "current"),
+    sa.Index(None, "rater", sqlite_where=sa.text("rater != ''")),
 )
 
 score_details = sa.Table(
@@ -214,4 +219,41 @@ run_log = sa.Table(
     sa.Column("hash", sa.Text, nullable=False),
     sa.Column("body", sa.Text, nullable=False),
     sa.UniqueConstraint("run_id", "ends"),
+)
+
+# When each call last changed, so that a server reads only those again. An erased call's row stays.
+changes = sa.Table(
+    "changes",
+    metadata,
+    sa.Column("serial", _ROW_ID, primary_key=True, autoincrement=False),
+    sa.Column("revision", sa.BigInteger, nullable=False, index=True),
+)
+
+rounds = sa.Table(
+    "rounds",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("started_ms", sa.BigInteger, nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
+)
+
+# A call to be labelled. A rater knows it by this id alone.
+items = sa.Table(
+    "items",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("round_id", sa.Text, sa.ForeignKey("rounds.id"), nullable=False, index=True),
+    _call_id(index=True),
+    sa.Column("probability", sa.Double),
+    sa.Column("held_back", sa.Boolean, nullable=False),
+)
+
+# Who may sign in. A token itself is not kept.
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("sha256", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("added_ms", sa.BigInteger, nullable=False),
 )

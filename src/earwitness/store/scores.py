@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from earwitness.core.digest import digest
 from earwitness.core.score import Observation, Score, ScoreKey, Subject
 from earwitness.core.timeline import Span
+from earwitness.store.changes import touch
 from earwitness.store.database import Database, among, batches, insert_many, now_ms
 from earwitness.store.schema import observations, score_calls, score_details, scores
 
@@ -43,7 +44,9 @@ def _parsed(body: str) -> Score:
 
 
 def _subject(subject: Subject) -> str:
-    return _ONE_CALL if subject.kind == "call" else f"{subject.kind}:{digest(subject.call_ids)}"
+    if subject.kind == "call":
+        return _ONE_CALL
+    return f"{subject.kind}:{subject.part or digest(subject.call_ids)}"
 
 
 def _values(key: ScoreKey) -> tuple[str, ...]:
@@ -107,6 +110,7 @@ class Scores:
                 connection.execute(scores.delete().where(_matching(*_KEY)), _bound(again))
             if new:
                 _insert(connection, new)
+            touch(connection, ids)
 
     def before(
         self, call_ids: Sequence[str], versions: Mapping[str, str]
@@ -159,7 +163,9 @@ class Scores:
         query = sa.select(scores.c.scorer, scores.c.version, sa.func.count(scores.c.label))
         with self.database.reading() as connection:
             rows = connection.execute(
-                query.where(scores.c.current).group_by(scores.c.scorer, scores.c.version)
+                query.where(scores.c.current, scores.c.rater == "").group_by(
+                    scores.c.scorer, scores.c.version
+                )
             )
             return {
                 name: bool(labels)
@@ -205,8 +211,18 @@ def _insert(connection: sa.Connection, new: Sequence[tuple[ScoreKey, Score]]) ->
     for key, score in new:
         is_label = isinstance(score.value, str)
         number = None if score.value is None or is_label else float(score.value)
+        label = score.value if is_label else None
         rows.append(
-            (*_values(key), True, score.status, number, score.value if is_label else None, now)
+            (
+                *_values(key),
+                True,
+                score.status,
+                number,
+                label,
+                now,
+                score.has_failed,
+                score.is_split,
+            )
         )
     # The write lock is held, so the ids after the highest are ours to give.
     first = (connection.scalar(sa.select(sa.func.max(scores.c.id))) or 0) + 1

@@ -22,14 +22,19 @@ _AS_THEY_ARE = (
     "ended_reason",
     "direction",
 )
+OF_ONE_CALL = scores.c.current, scores.c.rater == "", scores.c.subject == "call"
+KIND = calls.c.origin + sa.func.coalesce(
+    ", " + calls.c.caller_mood + " caller " + calls.c.caller_digest, ""
+)
+"""As `caller_kind` gives it."""
 _APART = " \ue000 "  # a word to the index and to no language, which no phrase runs across
 
 
-def _epoch_ms(moment: datetime) -> int:
+def epoch_ms(moment: datetime) -> int:
     return round(moment.timestamp() * 1000)
 
 
-def _field_text(value: object) -> str:
+def field_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
@@ -41,13 +46,13 @@ def call_columns(call: Record) -> dict[str, object]:
         "caller_mood": simulated.mood if simulated else None,
         "caller_digest": simulated.digest if simulated else None,
         "language": call.stated_language,
-        "started_ms": _epoch_ms(call.started_at) if call.started_at else None,
+        "started_ms": epoch_ms(call.started_at) if call.started_at else None,
     }
 
 
 def term_rows(call_id: str, call: Record) -> list[tuple[str, str, str, str]]:
     return [(call_id, "tag", tag, "") for tag in dict.fromkeys(call.tags)] + [
-        (call_id, "field", name, _field_text(value))
+        (call_id, "field", name, field_text(value))
         for name, value in (call.fields | call.facts).items()
         if isinstance(value, str | int | float)
     ]
@@ -63,20 +68,20 @@ def searchable(*transcripts: Transcript | None) -> str:
     )
 
 
-def _said(phrases: Sequence[str]) -> sa.ColumnElement[bool]:
-    """In quotes, nothing is an operator of the search."""
+def saying(phrases: Sequence[str]) -> "sa.Select[int]":
+    """The calls' serials. In quotes, nothing is an operator of the search."""
     quoted = (" ".join(words(phrase)).replace('"', " ") for phrase in phrases)
     query = " AND ".join(f'"{each}"' for each in quoted)
-    return calls.c.serial.in_(sa.select(search.c.rowid).where(search.c.body.match(query)))
+    return sa.select(search.c.rowid).where(search.c.body.match(query))
 
 
 def conditions(
     selection: Selection, versions: Mapping[str, str]
 ) -> Iterator[sa.ColumnElement[bool]]:
     if selection.since:
-        yield calls.c.started_ms >= _epoch_ms(selection.since)
+        yield calls.c.started_ms >= epoch_ms(selection.since)
     if selection.until:
-        yield calls.c.started_ms < _epoch_ms(selection.until)
+        yield calls.c.started_ms < epoch_ms(selection.until)
     if (agent := selection.agent) is not None:
         by_id = _has_term("field", terms.c.name == "agent_id", terms.c.value == agent)
         yield (sa.func.lower(calls.c.agent) == sa.func.lower(agent)) | by_id
@@ -88,14 +93,33 @@ def conditions(
     for tag in selection.tags:
         yield _has_term("tag", terms.c.name == tag)
     for name, value in selection.fields.items():
-        yield _has_term("field", terms.c.name == name, terms.c.value == _field_text(value))
+        yield _has_term("field", terms.c.name == name, terms.c.value == field_text(value))
     if selection.words:
-        yield _said(selection.words)
+        yield calls.c.serial.in_(saying(selection.words))
     if selection.ids is not None:
         yield among(calls.c.id, selection.ids)
     for test in selection.scores:
         assert isinstance(test, ScoreTest)
         yield _has_score(test, versions[test.scorer])
+    for name in selection.failing:
+        chosen = versions if name == "*" else {name: versions[name]}
+        yield calls.c.id.in_(_current(chosen).where(scores.c.failed))
+    for kind, _, name in (each.partition(":") for each in selection.lacks):
+        if kind == "score":
+            yield calls.c.id.not_in(_current({name: versions[name]}))
+        elif kind in {"tag", "field"}:
+            yield ~_has_term(kind, *([terms.c.name == name] if name else []))
+        else:
+            yield calls.c[kind].is_(None)
+    if selection.kind is not None:
+        yield KIND == selection.kind  # noqa: SIM300
+
+
+def _current(versions: Mapping[str, str]) -> "sa.Select[str]":
+    ours = sa.tuple_(scores.c.scorer, scores.c.version).in_(list(versions.items()))
+    return sa.select(scores.c.call_id).where(
+        scores.c.scorer.in_(list(versions)), ours, *OF_ONE_CALL
+    )
 
 
 def _has_term(kind: str, *tests: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
@@ -104,9 +128,7 @@ def _has_term(kind: str, *tests: sa.ColumnElement[bool]) -> sa.ColumnElement[boo
 
 def _has_score(test: ScoreTest, version: str) -> sa.ColumnElement[bool]:
     status = OPERATORS[test.operator if test.value is None else "="](scores.c.status, test.status)
-    found = sa.select(scores.c.call_id).where(
-        scores.c.scorer == test.scorer, scores.c.version == version, scores.c.current, status
-    )
+    found = _current({test.scorer: version}).where(status)
     if isinstance(test.value, str):
         found = found.where(OPERATORS[test.operator](scores.c.label, test.value))
     elif test.value is not None:

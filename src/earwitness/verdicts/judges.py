@@ -7,7 +7,7 @@ import numpy as np
 
 from earwitness.stats.agreement import cohen, fleiss, krippendorff
 from earwitness.stats.corrected import corrected_rate, weighted_rate
-from earwitness.stats.estimate import Estimate, Floats, Ints, Sample
+from earwitness.stats.estimate import Bools, Estimate, Floats, Ints, Sample
 from earwitness.stats.exact import binomial_p
 from earwitness.stats.means import mean, rate
 from earwitness.verdicts.labels import (
@@ -152,7 +152,8 @@ def _judge(
     items, said = rater.items[both], rater.labels[both]
     truth, levels, places = majority[items], labels.levels, labels.places
     n, blank = len(items), int(np.sum(known & ~both))
-    kappa = cohen(truth, said, labels.places_between(truth, said))
+    weights = None if labels.weights is None else labels.weights[items]
+    kappa = cohen(truth, said, labels.places_between(truth, said), weights)
     confusion: dict[str, dict[str, int]] = {}
     for cell, count in zip(*np.unique(truth * len(levels) + said, return_counts=True), strict=True):
         row, column = divmod(int(cell), len(levels))
@@ -165,9 +166,9 @@ def _judge(
         n,
         blank,
         kappa,
-        kappa if places is None else cohen(truth, said),
-        rate(n - len(wrong), n) if n else None,
-        _bands(labels, truth, said),
+        kappa if places is None else cohen(truth, said, None, weights),
+        _share(truth == said, weights) if n else None,
+        _bands(labels, truth, said, weights),
         confusion,
         [
             Disagreement(labels.items[item], levels[theirs], levels[its])
@@ -177,7 +178,15 @@ def _judge(
     )
 
 
-def _bands(labels: Labels, truth: Ints, said: Ints) -> list[Band]:
+def _share(hits: Bools, weights: Floats | None) -> Estimate:
+    return (
+        rate(int(hits.sum()), len(hits))
+        if weights is None
+        else weighted_rate(hits.astype(float), weights)
+    )
+
+
+def _bands(labels: Labels, truth: Ints, said: Ints, weights: Floats | None) -> list[Band]:
     """One for each label. A long scale has a low, a middle and a high third."""
     used, places = np.unique(truth), labels.places
     groups: Sequence[Ints] = list(used[:, None])[:_MOST_LEVELS]
@@ -195,7 +204,11 @@ def _bands(labels: Labels, truth: Ints, said: Ints) -> list[Band]:
             sample = Sample(gaps, np.ones(len(gaps), int), gaps)
             offset = mean(sample, is_rate=False, seen=(-reach, reach))
         bands.append(
-            Band(name, rate(int(np.sum(truth[rows] == said[rows])), int(rows.sum())), offset)
+            Band(
+                name,
+                _share(truth[rows] == said[rows], None if weights is None else weights[rows]),
+                offset,
+            )
         )
     return bands
 

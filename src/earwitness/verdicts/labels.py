@@ -32,6 +32,8 @@ class Labels:
     chances: Floats | None = None
     """How likely each item was to be picked for people to label."""
     evenly_spaced: bool = False
+    weights: Floats | None = None
+    """How many calls each item stands for. A judge's agreement is then over all of those."""
 
     def places_between(self, first: Ints, second: Ints) -> Floats | None:
         """Ranks are of the labels that these two used, so that no other rater can move them."""

@@ -42,7 +42,7 @@ def calls(
         sign = -1 if project.scorers[sort].better != "higher" else 1
         values = {id_: sign * each.number for id_, each in found.items() if each.number is not None}
         ids.sort(key=lambda id_: values.get(id_, math.inf))
-    return _load(project, ids[:limit])
+    return loaded(project, ids[:limit])
 
 
 def originals(name: str, *, project: Project | None = None) -> list[Any]:
@@ -54,7 +54,7 @@ def originals(name: str, *, project: Project | None = None) -> list[Any]:
 def show(name: str, *, project: Project | None = None) -> ScoredCall:
     """The call that has this id, ours or its source's."""
     project = project or Project()
-    return next(_load(project, [resolve(name, project)]))
+    return next(loaded(project, [resolve(name, project)]))
 
 
 def resolve(name: str, project: Project | None = None) -> str:
@@ -68,14 +68,18 @@ def require_calls(project: Project) -> None:
         raise InputError(f"{project.folder} has no calls yet; start with `earwitness score FOLDER`")
 
 
-def _load(project: Project, ids: list[str]) -> Iterator[ScoredCall]:
+def loaded(project: Project, ids: list[str]) -> Iterator[ScoredCall]:
     for batch in batches(ids, 100):
         if not project.store.scores.any_of(batch):  # the scorers then need not be loaded
             yield from (ScoredCall(each.call, {}) for each in project.store.calls.get(batch))
             continue
         scores = project.store.scores.current(batch, project.versions)
+        if project.catalogue.judged:
+            project.standings.refresh()
         for stored in project.store.calls.get(batch):
             found = scores[stored.call.id]
+            if project.catalogue.judged:
+                found = project.standings.added_to(stored.call, found)
             yield ScoredCall(
                 stored.call, {name: found[name] for name in project.scorers if name in found}
             )

@@ -179,6 +179,10 @@ def prepare(plan: Plan, folder: Path, project: Project, *, is_aa: bool = False) 
     prepared = Prepared(listing, cases, paths, arms, Grader(project, cases, plan.metrics))
     prepared.simulator = simulator
     prepared.notes += _unfilled(prepared)
+    if project.settings.judges:
+        from earwitness.workflows.run_standings import judge_notes
+
+        judge_notes(listing, cases, project)  # an unfit one is refused before anything is spent
     if plan.metric:
         _check_question(prepared)
         if not is_aa:

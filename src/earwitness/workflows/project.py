@@ -11,13 +11,14 @@ from earwitness.core.call import Recording
 from earwitness.core.digest import digest
 from earwitness.core.errors import InputError
 from earwitness.core.scorer import Scorer, fields_for, scores_read
-from earwitness.core.selection import ScoreTest, Selection
+from earwitness.core.selection import Selection
 from earwitness.core.transcriber import Transcriber
 from earwitness.store import Store
 
 if TYPE_CHECKING:
     from earwitness.workflows.catalogue import Catalogue
     from earwitness.workflows.judging import Judges
+    from earwitness.workflows.standings import Standings
 
 STORE_FOLDER = ".earwitness"
 
@@ -51,15 +52,16 @@ class Project:
         return Store(self.folder / STORE_FOLDER)
 
     def check(self, selection: Selection) -> None:
-        for test in selection.scores:
-            if isinstance(test, ScoreTest) and test.scorer not in self.scorers:
-                known = ", ".join(self.scorers)
-                raise InputError(f"there is no scorer {test.scorer!r}; choose from {known}")
+        for name in selection.scorers:
+            if name not in self.scorers:
+                raise InputError(
+                    f"there is no scorer {name!r}; choose from {', '.join(self.scorers)}"
+                )
 
     def ids(self, selection: Selection | None) -> list[str]:
         """The selected calls, oldest first."""
         self.check(selection := selection or Selection())
-        versions = self.versions if selection.scores else {}
+        versions = self.versions if selection.scorers or selection.failing else {}
         return self.store.calls.ids(selection, versions) if self.has_store else []
 
     def audio_paths(self, recording: Recording) -> list[Path]:
@@ -70,6 +72,12 @@ class Project:
         from earwitness.workflows.judging import Judges
 
         return Judges(self.settings.judges, lambda: self.store) if self.settings.judges else None
+
+    @cached_property
+    def standings(self) -> "Standings":
+        from earwitness.workflows.standings import Standings
+
+        return Standings(self)
 
     @cached_property
     def catalogue(self) -> "Catalogue":

@@ -2,12 +2,14 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from earwitness.core.errors import InputError
 from earwitness.core.run import Decided, Run, Spread
+from earwitness.core.score import UNMEASURED
 from earwitness.core.units import change, plural
-from earwitness.render.numbers import UNMEASURED
 from earwitness.render.runs import ArmTally
 from earwitness.render.runs import RunResult as RunResult
 from earwitness.store.runs import Heading
@@ -15,8 +17,6 @@ from earwitness.verdicts.callers import callers_of
 from earwitness.verdicts.runs import Ruled, ruled
 from earwitness.workflows.planning import differences
 from earwitness.workflows.project import Project
-
-_CASES_IN_A_REPORT = 2000
 
 
 def runs(*, project: Project | None = None) -> list[Heading]:
@@ -33,17 +33,18 @@ def stored(name: str, project: Project) -> Run:
 
 def show_run(name: str = "last", *, project: Project | None = None) -> RunResult:
     """Its verdict is worked out anew from its log."""
-    return _result(stored(name, project or Project()), [])
+    project = project or Project()
+    return result_of(stored(name, project), project)
 
 
 def decided(record: Run, project: Project, notes: list[str]) -> RunResult:
-    result = _result(record, notes)
+    result = result_of(record, project, notes)
     # A reason may quote a call, which must be erasable, so the log keeps the verdict alone.
     project.store.runs.append(record, [Decided(verdict=result.verdict, noise=result.noise)])
     return result
 
 
-def _result(record: Run, notes: list[str]) -> RunResult:
+def result_of(record: Run, project: Project, notes: Sequence[str] = ()) -> RunResult:
     listing, found = record.listing, ruled(record)
     noise: dict[str, Spread] = {}
     if listing.is_aa and found.verdict != "invalid":
@@ -51,7 +52,8 @@ def _result(record: Run, notes: list[str]) -> RunResult:
     cases = [each for each in found.cases if each.arm != listing.plan.baseline]
     notes = [*differences(listing), *notes]
     if any(score.judges for each in record.scores.values() for score in each.scores.values()):
-        notes.append(f"Some of this rests on a judge: {UNMEASURED}.")
+        found, standings = _by_standing(record, found, project)
+        notes += standings
     if mended := [each.id for each in cases if each.status == "pass" and each.case.known_failure]:
         notes.append(
             f"{plural(len(mended), 'known failure')} passed, such as {mended[0]}. Remove the "
@@ -96,7 +98,28 @@ def _result(record: Run, notes: list[str]) -> RunResult:
         notes,
         found.is_sound,
         callers,
+        [each for each in found.cases if each.arm == listing.plan.baseline],
     )
+
+
+def _by_standing(record: Run, found: Ruled, project: Project) -> tuple[Ruled, list[str]]:
+    """A judge that has since been found unfit takes its verdicts with it."""
+    from earwitness.workflows.run_standings import judge_notes
+
+    cases = list(filter(None, record.cases))
+    try:
+        notes = judge_notes(record.listing, cases, project)
+    except InputError as error:
+        return replace(found, verdict="invalid", reason=f"This run cannot be decided: {error}."), []
+    has_others = any(each.rule for each in cases) or not notes
+    return found, notes + [f"Some of this rests on a judge: {UNMEASURED}."] * has_others
+
+
+def progress_of(record: Run) -> dict[str, tuple[ArmTally, int]]:
+    """By arm, with how many trials it has in all."""
+    listing = record.listing
+    each = len(listing.trials) // len(listing.codes)
+    return {name: (_tally(record, listing.arms[name]), each) for name in listing.plan.arms}
 
 
 def _tally(record: Run, code: str) -> ArmTally:
@@ -157,33 +180,12 @@ def report_run(
     result: RunResult, path: str | os.PathLike[str], *, project: Project | None = None
 ) -> Path:
     """Write it as one offline HTML file."""
-    from earwitness.render import runs as wording
-    from earwitness.render.comparison import plots, remarks
     from earwitness.render.pages import templates
-    from earwitness.verdicts.suites import CHANGES
+    from earwitness.render.run_page import shown
     from earwitness.workflows.pages import page_path, write_page
 
-    target, comparison = page_path(path, "run.html"), result.comparison
-    page = (
-        templates()
-        .get_template("run.html")
-        .generate(
-            run=result,
-            by_arm={
-                arm: own
-                for arm in result.arms
-                if (own := [each for each in result.cases if each.arm == arm])
-            },
-            plots=plots(comparison) if comparison else [],
-            remarks=remarks(comparison) if comparison else [],
-            changes=CHANGES,
-            most=_CASES_IN_A_REPORT,
-            reactions=wording.callers_table(result.callers) if result.callers else [],
-            why=wording.why,
-            turn_lines=wording.turn_lines,
-            step_text=wording.step_text,
-        )
-    )
+    target = page_path(path, "run.html")
+    page = templates().get_template("run.html").generate(shown(result), served=False)
     write_page(target, page)
     note_copy(result, target, project)
     return target

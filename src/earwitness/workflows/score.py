@@ -64,7 +64,9 @@ def score(
         project.judges.begin_batch()
         result.judges = project.judges.spent
     selected = set(ids)
-    riders = [id_ for id_ in known if id_ not in selected]
+    riders = [
+        id_ for id_ in dict.fromkeys([*known, *labelled_calls(project)]) if id_ not in selected
+    ]
     work = project.store.upkeep.outdated(ids + riders, "" if rescore else stamp)
     progress("Scoring", 0, len(work))
     stream = _gathered(
@@ -93,6 +95,13 @@ def score(
     result.reused = len(ids) * len(project.scorers) - result.computed
     result.known_answers, result.missed = sum(map(len, known.values())), missed(project, known)
     return result
+
+
+def labelled_calls(project: Project) -> list[str]:
+    """They are scored whatever is selected, so that a changed judge is tested on them at once."""
+    labels = project.store.labels
+    rounds = [each.id for each in labels.rounds() if each.purpose == "sample"]
+    return list(dict.fromkeys(each.call_id for each in labels.items(rounds)))
 
 
 def _kept(

@@ -6,12 +6,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from earwitness.core.errors import InputError
-from earwitness.core.scorer import scores_read
 from earwitness.core.selection import Selection
 from earwitness.core.units import plural
-from earwitness.render.numbers import UNMEASURED
 from earwitness.stats.estimate import Ints
 from earwitness.tables.table import Column
+from earwitness.verdicts.calibration import group_of
 from earwitness.verdicts.outcomes import Measure, Outcomes
 from earwitness.workflows.browse import require_calls
 from earwitness.workflows.outcome_table import MAX_SLICES
@@ -46,12 +45,17 @@ def stored_outcomes(
         {name: _measure(project, ids, name) for name in metrics},
         slices={name: _slices(project, ids, name) for name in by},
         noun="call",
-        notes=[
-            f"{name} rests on a judge: {UNMEASURED}."
-            for name in metrics
-            if _is_judged(project, name)
-        ],
+        notes=_standings(project, ids, metrics),
     )
+
+
+def _standings(project: Project, ids: list[str], metrics: Sequence[str]) -> list[str]:
+    if not project.catalogue.judged:
+        return []
+    groups = {
+        group_of(each.kind, each.language) for each in project.store.labels.about(ids).values()
+    }
+    return project.standings.notes(metrics, list(groups))
 
 
 def _measure(project: Project, ids: list[str], name: str) -> Measure:
@@ -96,9 +100,3 @@ def _slices(project: Project, ids: list[str], by: str) -> dict[str, Ints]:
     if len(members) > MAX_SLICES:
         raise InputError(f"{by} has {len(members):,} values; the limit is {MAX_SLICES} slices")
     return {value: np.array(calls) for value, calls in sorted(members.items())}
-
-
-def _is_judged(project: Project, name: str) -> bool:
-    return not project.catalogue.judged.isdisjoint(
-        [name, *scores_read(project.scorers[name].needs)]
-    )

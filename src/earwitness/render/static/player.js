@@ -1,12 +1,8 @@
 "use strict";
-// A call's page and audio wait in a template until they are wanted, so that long reports load fast.
+// Plays a call, and has its waveform and transcript follow.
 const $ = (id) => document.getElementById(id);
-const held = (call) => call.querySelector("template").content;
+const held = (call) => call.querySelector("template")?.content ?? call;
 let now = null; // what is playing: {call, sounds, offset, stop, trigger}
-
-function fill(call) {
-  if (!call.querySelector(".body")) call.append(held(call).querySelector(".body").cloneNode(true));
-}
 
 // An embedded clip if one covers the moment, and otherwise the files in the project's store.
 function sources(call, from, to) {
@@ -40,7 +36,7 @@ function play(call, from, to, trigger) {
     sound.ontimeupdate = follow; // animation frames stop in a hidden tab
     sound.onerror = () => {
       pause();
-      $("trouble").textContent = "This part is not in the report, and the project's recording cannot be opened from here.";
+      $("trouble").textContent = "This part of the recording cannot be opened from here.";
     };
   }
   if (sounds.length) resume();
@@ -72,7 +68,10 @@ function follow() {
   const wave = now.call.querySelector(".wave");
   if (wave) wave.querySelector(".playhead").style.left = `${Math.min(100, (100 * ms) / wave.dataset.length)}%`;
   for (const line of now.call.querySelectorAll(".line[data-from]")) {
-    line.classList.toggle("now", +line.dataset.from <= ms && ms < +line.dataset.end);
+    const isNow = +line.dataset.from <= ms && ms < +line.dataset.end;
+    const pane = isNow && !line.matches(".now") && line.closest(".follows");
+    if (pane) pane.scrollTop = line.offsetTop - pane.clientHeight / 3;
+    line.classList.toggle("now", isNow);
   }
   if (ms >= now.stop) {
     now.stop = Infinity;
@@ -81,6 +80,7 @@ function follow() {
 }
 
 function activate(event) {
+  if (event.target.closest("a")) return;
   const trigger = event.target.closest("[data-from]");
   const wave = event.target.closest(".wave");
   if (trigger?.classList.contains("sounding")) {
@@ -94,32 +94,6 @@ function activate(event) {
   }
 }
 
-function openLinked(hash) {
-  const call = $(hash.slice(1));
-  if (!call?.matches(".call")) return;
-  fill(call);
-  call.hidden = false;
-  call.open = true;
-  call.scrollIntoView();
-}
-
-const calls = [...document.querySelectorAll(".call")];
-const searchable = (call) =>
-  (call.text ??= (call.querySelector("summary").textContent + [...held(call).querySelectorAll(".sub, .moment, .line span")].map((part) => part.textContent).join(" ")).toLowerCase());
-
-$("filter").addEventListener("input", ({ target }) => {
-  const wanted = target.value.trim().toLowerCase();
-  for (const call of calls) call.hidden = !searchable(call).includes(wanted);
-  const shown = calls.filter((call) => !call.hidden).length;
-  $("shown").textContent = (wanted ? `${shown.toLocaleString("en")} of ` : "") + calls.length.toLocaleString("en");
-});
 $("toggle").addEventListener("click", () => ($("player").classList.contains("sounding") ? pause() : now.sounds.length && resume()));
-document.addEventListener("toggle", ({ target }) => target.matches(".call[open]") && fill(target), true);
-document.addEventListener("click", (event) => {
-  const link = event.target.closest("a[href^='#']");
-  if (link) openLinked(link.hash);
-  else activate(event);
-});
 document.addEventListener("keydown", (event) => event.key === "Enter" && event.target.matches(".line") && activate(event));
-calls.filter((call) => call.open).forEach(fill);
-openLinked(location.hash);
+document.addEventListener("click", activate);

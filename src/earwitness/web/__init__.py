@@ -1,0 +1,1 @@
+"""The dashboard, the labelling room and the JSON API."""
