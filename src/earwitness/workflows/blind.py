@@ -1,17 +1,20 @@
 """A call as a rater gets it: what the judge was shown, and nothing that names it or its arm."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from earwitness.core.call import ToolCall
-from earwitness.core.labelling import Item, Round
+from earwitness.core.call import Call, ToolCall
+from earwitness.core.labelling import Item, Round, Rubric
 from earwitness.render.numbers import data
 from earwitness.scorers.conversation import conversation
 from earwitness.workflows.project import Project
 
 HIDDEN = "[hidden]"
 _LONGEST = 4000
+_ARM_KEYS = ("arm", "variant", "experiment")
+_GAP = r"[\s_-]+"
 
 
 class Line(NamedTuple):
@@ -27,23 +30,35 @@ class Blind:
     has_audio: bool
 
 
-def _hider(names: tuple[str, ...]) -> re.Pattern[str]:
+def _arm(call: Call) -> tuple[str, ...]:
+    own = (data(each.get(key)) for each in (call.fields, call.variables) for key in _ARM_KEYS)
+    return call.agent or "", call.agent_version or "", *own
+
+
+def blinding(calls: Sequence[Call], rubric: Rubric) -> dict[str, Any]:
+    """A round's `hidden` and `shows_prompt`."""
+    arms = set(map(_arm, calls))
+    differing = (names for names in map(set, zip(*arms, strict=True)) if len(names) > 1)
+    # Where arms differ in their prompts, to show one is to name its arm.
+    is_shared = len(arms) == 1 or len({call.prompt for call in calls}) == 1
+    return {
+        "hidden": sorted({name for names in differing for name in names if name}),
+        "shows_prompt": rubric.with_prompt and is_shared,
+    }
+
+
+def _hider(names: Sequence[str]) -> re.Pattern[str]:
     """An arm called `A` or `2` is not hidden, since the same is in what people say."""
     telling = [each for each in names if len(each) > 1 and not each.isdecimal()]
-    either = "|".join(map(re.escape, sorted(telling, key=len, reverse=True))) or "(?!)"
-    return re.compile(rf"(?<![^\W_])(?:{either})(?![^\W_])", re.IGNORECASE)
+    longest_first = sorted(telling, key=len, reverse=True)
+    spelt = (_GAP.join(map(re.escape, re.split(_GAP, each))) for each in longest_first)
+    return re.compile(rf"(?<![^\W_])(?:{'|'.join(spelt)})(?![^\W_])", re.IGNORECASE)
 
 
 def blind(item: Item, round_: Round, project: Project) -> Blind:
     call = next(project.store.calls.get([item.call_id])).call
-    talk, hider = (
-        conversation(call),
-        _hider(
-            (*round_.hidden, call.id, call.source_id)
-            if any(map(str.isdigit, call.source_id))
-            else (*round_.hidden, call.id)
-        ),
-    )
+    source = [call.source_id] * any(map(str.isdigit, call.source_id))
+    talk, hider = conversation(call), _hider([*round_.hidden, call.id, *source])
     lines = []
     for turn in talk.turns:
         lines += [Line("tool", _told(each)) for each in turn.tools]

@@ -1,6 +1,7 @@
 """A rater's queue as a spreadsheet, out and back."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -70,6 +71,11 @@ def export_labels(
     return len(items)
 
 
+def _unguarded(text: str) -> str:
+    """Without the mark that kept a spreadsheet from running it."""
+    return re.sub(r"^'\s*(?=[-=+@])", "", text)
+
+
 def _answer(text: str, rubric: Rubric) -> str:
     known = {heading(each): each for each in rubric.answers}
     if rubric.scale == "verdict":
@@ -100,7 +106,7 @@ def import_labels(
                     f"no round here has {row['item'][:40]!r}; if its call was erased, delete "
                     "the row"
                 )
-            round_, rater = rounds[item.round_id], person(row["rater"].removeprefix("'"))
+            round_, rater = rounds[item.round_id], person(_unguarded(row["rater"]))
             if rater not in round_.raters:
                 raise InputError(f"{rater} is none of {', '.join(round_.raters)}")
             columns = {name: heading(_column(name)) for name in round_.rubric.criteria}
@@ -108,7 +114,7 @@ def import_labels(
                 raise InputError(f"it needs the column {lacking[0]}")
             answers = {name: _answer(row[each], round_.rubric) for name, each in columns.items()}
             if any(answers.values()):
-                score = round_.rubric.score(answers, row.get("note", ""))
+                score = round_.rubric.score(answers, _unguarded(row.get("note", "")))
                 if found.setdefault((round_.id, rater), {}).setdefault(item, score) != score:
                     raise InputError("an earlier row gives this item another label")
         except InputError as error:
