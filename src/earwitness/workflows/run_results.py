@@ -51,8 +51,9 @@ def result_of(record: Run, project: Project, notes: Sequence[str] = ()) -> RunRe
         found, noise = _as_aa(record, found)
     cases = [each for each in found.cases if each.arm != listing.plan.baseline]
     notes = [*differences(listing), *notes]
-    if any(score.judges for each in record.scores.values() for score in each.scores.values()):
-        found, standings = _by_standing(record, found, project)
+    is_judged = any(s.judges for each in record.scores.values() for s in each.scores.values())
+    if is_judged or project.settings.judges:  # a case's `passes` leaves no judge's name in the log
+        found, standings = _by_standing(record, found, project, is_judged=is_judged)
         notes += standings
     if mended := [each.id for each in cases if each.status == "pass" and each.case.known_failure]:
         notes.append(
@@ -102,7 +103,9 @@ def result_of(record: Run, project: Project, notes: Sequence[str] = ()) -> RunRe
     )
 
 
-def _by_standing(record: Run, found: Ruled, project: Project) -> tuple[Ruled, list[str]]:
+def _by_standing(
+    record: Run, found: Ruled, project: Project, *, is_judged: bool
+) -> tuple[Ruled, list[str]]:
     """A judge that has since been found unfit takes its verdicts with it."""
     from earwitness.workflows.run_standings import judge_notes
 
@@ -111,7 +114,7 @@ def _by_standing(record: Run, found: Ruled, project: Project) -> tuple[Ruled, li
         notes = judge_notes(record.listing, cases, project)
     except InputError as error:
         return replace(found, verdict="invalid", reason=f"This run cannot be decided: {error}."), []
-    has_others = any(each.rule for each in cases) or not notes
+    has_others = is_judged and (any(each.rule for each in cases) or not notes)
     return found, notes + [f"Some of this rests on a judge: {UNMEASURED}."] * has_others
 
 
