@@ -104,6 +104,7 @@ def _stored(chosen: str | None, as_json: bool) -> None:
             continue
         for part in each.parts:
             say(f"{name}, {part.kind}, {part.language}: {part.standing.words}", "bold")
+            paragraph(f"It is {part.standing.status}: {part.standing.reason}.")
             _print_people(part.agreement)
             if (judge := part.agreement.judges.get(name)) and judge.n:
                 say()
@@ -125,6 +126,8 @@ def _stored(chosen: str | None, as_json: bool) -> None:
             for d in each.disagreements
         ]:
             table(["Disagrees on", "People", "Judge", "Cause"], rows[: None if chosen else _SHOWN])
+            if not chosen and len(rows) > _SHOWN:
+                say(f"... and {len(rows) - _SHOWN:,} more, which --judge lists.")
 
 
 def _flat(name: str, found: "Estimate | None") -> dict[str, float | None]:

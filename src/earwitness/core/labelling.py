@@ -19,6 +19,7 @@ CAUSES = {
 }
 NOT_APPLICABLE = "not_applicable"
 MAX_NOTE = 2000
+HELD_BACK_ONE_IN = 3
 Name = Annotated[str, Field(min_length=1, max_length=60)]
 
 
@@ -45,6 +46,14 @@ class Rubric(Frozen):
         if self.scale == "ten":
             return tuple(map(str, range(11)))
         return self.choices or ("pass", "fail", NOT_APPLICABLE)
+
+    def asks_as(self, other: "Rubric") -> bool:
+        """Whether a label on one is a label on the other. Their wording may differ."""
+        return (self.scorer, self.criteria.keys(), set(self.answers)) == (
+            other.scorer,
+            other.criteria.keys(),
+            set(other.answers),
+        )
 
     def score(self, answers: Mapping[str, str], note: str = "") -> Score:
         """Put together as the judges' answers are."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from earwitness.core.call import caller_kind
-from earwitness.core.labelling import Item, Label, Round
+from earwitness.core.labelling import Item, Label, Round, Rubric
 from earwitness.core.score import Score, ScoreKey, Subject
 from earwitness.store.database import Database, among, insert_many
 from earwitness.store.schema import calls, items, rounds, score_details, scores
@@ -93,6 +93,17 @@ class Labels:
                 row.scored_ms,
             )
             for row in rows
+        ]
+
+    def on(self, rubric: Rubric) -> list[Label]:
+        """A label on another scale, or on other criteria or choices, is none."""
+        begun = [each.started_ms for each in self.rounds() if each.rubric.asks_as(rubric)]
+        return [
+            each
+            for each in (self.get("call", rubric.scorer) if begun else ())
+            if each.at_ms >= begun[-1]
+            and each.score.parts.keys() == rubric.criteria.keys()
+            and rubric.level(each.score)
         ]
 
     def versions_tried(self, scorer: str, ids: Sequence[str]) -> int:

@@ -1,15 +1,18 @@
 """A scorer against the labels of its rounds, and whether it has earned the right to decide."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from earwitness.core.labelling import Rubric
+from earwitness.core.labelling import Item, Rubric
 from earwitness.core.score import UNMEASURED
 from earwitness.stats.estimate import Estimate
 from earwitness.verdicts.judges import agreement, rounded_down
 from earwitness.verdicts.labels import NONE, Agreement, Judge, Labels, Rater, Scale, Status
+
+_ENOUGH_TO_TELL = 10
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Labelled:
     """Whether today's judge cannot have been tuned on it."""
     weight: float = 1
     """The less likely it was to be drawn, the more calls it stands for."""
+    fair_weight: float = 1
+    """Its weight among the fair calls alone."""
+    stands_for: Mapping[str, float] = field(default_factory=dict)
+    """By round, how many calls, among the fair ones."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,29 @@ class Standing:
 def group_of(kind: str, language: str) -> tuple[str, str]:
     """A new voice or model for a simulated caller does not make it another kind to a judge."""
     return (kind.rpartition(" ")[0] if "," in kind else kind), language.partition("-")[0].lower()
+
+
+def stands_for(items: Sequence[Item], labelled: Collection[str]) -> dict[Item, float]:
+    """How many calls each labelled item of a sample stands for. `items` are of all the rounds.
+
+    A call that another round has too may have its labels from there. Such calls are mostly of the
+    rare bands, so they count only as far as the rest of the round has been labelled.
+    """
+    rounds_of, found = Counter(each.call_id for each in items), {}
+    for round_id in dict.fromkeys(each.round_id for each in items):
+        drawn = [each for each in items if each.round_id == round_id]
+        own = [each for each in drawn if rounds_of[each.call_id] == 1]
+        told_by = own if len(own) >= _ENOUGH_TO_TELL else drawn
+        progress = sum(each.call_id in labelled for each in told_by) / len(told_by)
+        for each in drawn:
+            share = progress if rounds_of[each.call_id] > 1 else 1
+            if each.probability and share and each.call_id in labelled:
+                found[each] = share / each.probability
+    return found
+
+
+def fair(labelled: Sequence[Labelled]) -> list[Labelled]:
+    return [replace(each, weight=each.fair_weight) for each in labelled if each.is_fair]
 
 
 def measured(rubric: Rubric, labelled: Sequence[Labelled]) -> Agreement | None:
@@ -73,7 +103,9 @@ def measured(rubric: Rubric, labelled: Sequence[Labelled]) -> Agreement | None:
         np.array([e.weight for e in labelled]),
     )
     scale: Scale = "nominal" if places is None else "interval"
-    return agreement(Labels(ids, levels, scale, places, people, judges, weights=weights))
+    return agreement(
+        Labels(ids, levels, scale, places, people, judges, weights=weights, meets_halfway=True)
+    )
 
 
 def judge_in(found: Agreement | None) -> Judge | None:
@@ -82,17 +114,17 @@ def judge_in(found: Agreement | None) -> Judge | None:
 
 def standing(rubric: Rubric, labelled: Sequence[Labelled]) -> Standing:
     """By the labels that it cannot have been tuned on. Tuning only flatters, so any can sink it."""
-    fair = judge_in(measured(rubric, [each for each in labelled if each.is_fair]))
-    if fair is None or fair.status == "unmeasured":
+    found = judge_in(measured(rubric, fair(labelled)))
+    if not all(each.is_fair for each in labelled) and not (found and found.status == "unfit"):
         everything = judge_in(measured(rubric, labelled))
-        fair = everything if everything and everything.status == "unfit" else fair
-    if fair is None:
+        found = everything if everything and everything.status == "unfit" else found
+    if found is None:
         return (
             Standing(reason="it has changed, and no held-back call is labelled")
             if labelled
             else Standing()
         )
-    return Standing(fair.status, fair.kappa, fair.reason)
+    return Standing(found.status, found.kappa, found.reason)
 
 
 def worst(standings: Sequence[Standing]) -> Standing:

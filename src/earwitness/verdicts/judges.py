@@ -20,7 +20,6 @@ from earwitness.verdicts.labels import (
     Labels,
     People,
     Rater,
-    Scale,
     Status,
 )
 
@@ -35,7 +34,7 @@ def agreement(labels: Labels, rate_of: int | None = None) -> Agreement:
     """`rate_of` is a level whose rate over all judged items is wanted."""
     items = np.concatenate([each.items[each.labels != NONE] for each in labels.people.values()])
     given = np.concatenate([each.labels[each.labels != NONE] for each in labels.people.values()])
-    majority = _majority(items, given, len(labels.items), labels.scale)
+    majority = _majority(items, given, labels)
     people = _people(labels, items, given, majority)
     truth = None
     if rate_of is not None:
@@ -50,15 +49,17 @@ def agreement(labels: Labels, rate_of: int | None = None) -> Agreement:
     return Agreement(labels.scale, labels.levels, people, judges)
 
 
-def _majority(items: Ints, given: Ints, count: int, scale: Scale) -> Ints:
+def _majority(items: Ints, given: Ints, labels: Labels) -> Ints:
     """Each item's commonest label, or its median on a scale with an order. `NONE` for a tie."""
+    count = len(labels.items)
     majority = np.full(count, NONE)
     order = np.lexsort((given, items))
     items, given = items[order], given[order]
-    if scale != "nominal":
+    if labels.scale != "nominal":
         which, starts, sizes = np.unique(items, return_index=True, return_counts=True)
         low, high = given[starts + (sizes - 1) // 2], given[starts + sizes // 2]
-        majority[which[low == high]] = low[low == high]
+        settled = (low == high) | labels.meets_halfway
+        majority[which[settled]] = np.rint((low + high) / 2)[settled]  # halves go up and down alike
         return majority
     starts = np.flatnonzero(np.diff(items, prepend=-1) | np.diff(given, prepend=-1))
     votes, most = np.diff(starts, append=len(items)), np.zeros(count, int)
@@ -122,7 +123,9 @@ def _by_item(rater: Rater, count: int) -> Ints:
     return labels
 
 
-def status(kappa: Estimate | None, truth: Ints, blank: int, people: People) -> tuple[Status, str]:
+def status(
+    kappa: Estimate | None, truth: Ints, blank: int, people: People, *, is_weighted: bool = False
+) -> tuple[Status, str]:
     n = len(truth)
     if n < ITEMS_TO_MEASURE:
         return "unmeasured", f"it shares {n} items with the people, and needs {ITEMS_TO_MEASURE}"
@@ -137,6 +140,8 @@ def status(kappa: Estimate | None, truth: Ints, blank: int, people: People) -> t
             n - np.bincount(truth).max() < _OTHERS
         ),
         "it left over a fifth of the items unanswered": blank > 0.2 * (n + blank),
+        # A weighted kappa can hang on the few calls that stand for the most.
+        f"its interval reaches under {FIT}": is_weighted and (kappa.low or 0) < FIT,
         "the people are not shown to agree": not people.reliable,
     }
     if reasons := [reason for reason, holds in shortfalls.items() if holds]:
@@ -162,7 +167,7 @@ def _judge(
     if places is not None:
         wrong = wrong[np.argsort(-np.abs(places[truth] - places[said])[wrong], kind="stable")]
     return Judge(
-        *status(kappa, truth, blank, people),
+        *status(kappa, truth, blank, people, is_weighted=weights is not None),
         n,
         blank,
         kappa,

@@ -34,6 +34,8 @@ class Labels:
     evenly_spaced: bool = False
     weights: Floats | None = None
     """How many calls each item stands for. A judge's agreement is then over all of those."""
+    meets_halfway: bool = False
+    """On a long scale two people seldom give the very same, and only the easy calls would count."""
 
     def places_between(self, first: Ints, second: Ints) -> Floats | None:
         """Ranks are of the labels that these two used, so that no other rater can move them."""

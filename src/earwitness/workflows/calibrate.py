@@ -8,21 +8,22 @@ from statistics import fmean
 import numpy as np
 
 from earwitness.core.errors import InputError
-from earwitness.core.labelling import CAUSES, MAX_NOTE, NOT_APPLICABLE, Rubric, person
+from earwitness.core.labelling import CAUSES, MAX_NOTE, NOT_APPLICABLE, Round, Rubric, person
 from earwitness.core.score import Score, Subject
 from earwitness.core.selection import Selection
 from earwitness.stats.corrected import corrected_rate
 from earwitness.stats.estimate import Estimate
 from earwitness.stats.means import rate
-from earwitness.store.columns import OK, Mask
+from earwitness.store.columns import OK, UNSCORED, Mask
 from earwitness.store.mirror import Mirror
-from earwitness.verdicts.calibration import Labelled, Standing, judge_in, measured, standing
+from earwitness.verdicts.calibration import Labelled, Standing, fair, judge_in, measured, standing
 from earwitness.verdicts.labels import Agreement, Judge
 from earwitness.workflows.project import Project
 from earwitness.workflows.rounds import given
 from earwitness.workflows.standings import rubric_of
 
 _LEAST_LABELS = 10
+_MOST_GROWTH = 1.05
 
 
 @dataclass(frozen=True)
@@ -118,25 +119,26 @@ def calibration(scorer: str, *, project: Project | None = None) -> Calibration:
 
 
 def _part(rubric: Rubric, labelled: list[Labelled]) -> Part:
-    def judged(*, is_fair: bool) -> Judge | None:
-        found = judge_in(measured(rubric, [each for each in labelled if each.is_fair == is_fair]))
+    def judged(chosen: list[Labelled]) -> Judge | None:
+        found = judge_in(measured(rubric, chosen))
         return found and replace(found, disagreements=[])  # they would name held-back calls
 
-    whole, fair = measured(rubric, labelled), judged(is_fair=True)
+    whole, untuned = measured(rubric, labelled), judged(fair(labelled))
     assert whole
-    found = replace(whole, judges={rubric.scorer: fair} if fair else {})
-    return Part(*labelled[0].group, standing(rubric, labelled), found, judged(is_fair=False))
+    found = replace(whole, judges={rubric.scorer: untuned} if untuned else {})
+    tuning = judged([each for each in labelled if not each.is_fair])
+    return Part(*labelled[0].group, standing(rubric, labelled), found, tuning)
 
 
 def _reviewed(rubric: Rubric, sampled: set[str], project: Project) -> Iterator[Labelled]:
     store = project.store
     for round_ in store.labels.rounds() if project.has_store else ():
-        if round_.purpose == "review" and round_.rubric.scorer == rubric.scorer:
+        if round_.purpose == "review" and round_.rubric.asks_as(rubric):
             labels = given(round_, project)
             ids = [
                 each.call_id
                 for each in store.labels.items([round_.id])
-                if each.call_id not in sampled
+                if not (each.held_back or each.call_id in sampled)  # a later sample may draw it
             ]
             sampled.update(ids)
             for id_, about in store.labels.about(ids).items():
@@ -186,25 +188,37 @@ def classify(
     project.store.labels.put([(subject, scorer, person(by), Score.of(cause, note[:MAX_NOTE]))])
 
 
+def _drawn_from(round_: Round, mirror: Mirror) -> Mask | None:
+    """None unless today's version has scored those calls, and few besides.
+
+    A changed judge answers the labelled calls first, and their rate is not that of the rest.
+    """
+    state = mirror.columns.scores[round_.rubric.scorer].state
+    chosen = mirror.mask(round_.selection) & mirror.columns.present
+    chosen[round_.last_serial + 1 :] = False
+    valued = chosen & (state >= OK)
+    had_no_value = max(0, int(np.count_nonzero(chosen)) - round_.population)
+    is_scored = np.count_nonzero(chosen & (state == UNSCORED)) <= had_no_value
+    has_grown = np.count_nonzero(valued) > _MOST_GROWTH * round_.population
+    return valued if is_scored and not has_grown else None
+
+
 def correction(scorer: str, mask: Mask, mirror: Mirror, project: Project) -> Correction | None:
     """The pass rate of these calls, by the latest round that has enough labels among them."""
     column, standings = mirror.columns.scores[scorer], project.standings
-    labelled = {each.call_id: each for each in standings.labelled(scorer) if each.is_fair}
-    for round_ in standings.samples(scorer) if labelled else ():
-        if round_.rubric.scale != "verdict":
+    labelled = fair(standings.labelled(scorer))
+    for round_ in standings.samples(scorer):
+        own = [each for each in labelled if round_.id in each.stands_for]
+        if round_.rubric.scale != "verdict" or len(own) < _LEAST_LABELS:
             continue
-        within = mask & mirror.mask(round_.selection) & (column.state >= OK)
-        within[round_.last_serial + 1 :] = False
-        rows = []
-        for item in project.store.labels.items([round_.id]):
-            each = labelled.get(item.call_id)
-            if each and each.serial < len(within) and within[each.serial]:
-                votes = [
-                    level == "pass" for level in each.people.values() if level != NOT_APPLICABLE
-                ]
-                rows += (
-                    [(column.number[each.serial], fmean(votes), item.probability)] if votes else []
-                )
+        if (drawn_from := _drawn_from(round_, mirror)) is None:
+            continue
+        within, rows = mask & drawn_from, []
+        for each in own:
+            votes = [level == "pass" for level in each.people.values() if level != NOT_APPLICABLE]
+            if votes and each.serial < len(within) and within[each.serial]:
+                chance = 1 / each.stands_for[round_.id]
+                rows.append((column.number[each.serial], fmean(votes), chance))
         if len(rows) >= _LEAST_LABELS:
             verdicts, truth, chances = np.array(rows, float).T
             judged, passed = (

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from earwitness.core.errors import InputError
-from earwitness.core.labelling import Item, Round, Rubric, person
+from earwitness.core.labelling import HELD_BACK_ONE_IN, Item, Round, Rubric, person
 from earwitness.core.score import Score, Subject
 from earwitness.core.selection import Selection
 from earwitness.store.columns import OK, Columns, Mask, Places
 from earwitness.store.database import now_ms
 from earwitness.store.mirror import Mirror
+from earwitness.workflows.blind import blinding
 from earwitness.workflows.browse import require_calls
 from earwitness.workflows.project import Project
 from earwitness.workflows.standings import rubric_of
 
 MAX_ITEMS, MAX_RATERS = 2000, 20
-_HELD_BACK_ONE_IN = 3
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,8 @@ def start_round(
             "last_serial": int(np.flatnonzero(columns.present)[-1]),
         }
     reviewed = dict.fromkeys(split[:size])
+    ids = list(project.store.calls.numbered([*drawn, *reviewed]).values())
+    shared |= blinding([each.call for each in project.store.calls.get(ids)], rubric)
     return [
         _begun(project, purpose, each, shared)
         for purpose, each in (("sample", drawn), ("review", reviewed))
@@ -115,22 +117,8 @@ def _begun(
 ) -> Round:
     store, rubric = project.store, shared["rubric"]
     ids = store.calls.numbered(list(drawn))
-    calls = [each.call for each in store.calls.get(list(ids.values()))]
-    arms = {(call.agent, call.agent_version, str(call.fields.get("arm") or "")) for call in calls}
-    differing = (set(values) for values in zip(*arms, strict=True))
     round_ = Round.model_validate(
-        shared
-        | {
-            "id": f"l{secrets.token_hex(4)}",
-            "started_ms": now_ms(),
-            "purpose": purpose,
-            "hidden": sorted(
-                {name for names in differing if len(names) > 1 for name in names if name}
-            ),
-            # Where arms differ in their prompts, to show one is to name its arm.
-            "shows_prompt": rubric.with_prompt
-            and (len(arms) == 1 or len({c.prompt for c in calls}) == 1),
-        }
+        shared | {"id": f"l{secrets.token_hex(4)}", "started_ms": now_ms(), "purpose": purpose}
     )
     items = [
         Item(
@@ -145,7 +133,7 @@ def _begun(
 def _is_held_back(project: Project, call_id: str, rubric: Rubric) -> bool:
     """It is the same in every round, so that no call passes from one part to the other."""
     return (
-        int(project.store.keys.hashed("held back", rubric.scorer, call_id), 16) % _HELD_BACK_ONE_IN
+        int(project.store.keys.hashed("held back", rubric.scorer, call_id), 16) % HELD_BACK_ONE_IN
         == 0
     )
 
@@ -158,12 +146,9 @@ def round_named(id_: str, project: Project) -> Round:
 
 
 def given(round_: Round, project: Project) -> dict[tuple[str, str], Score]:
-    """By rater and call. A label on another rubric's scale or criteria is none."""
-    rubric = round_.rubric
+    """By rater and call."""
     return {
-        (each.rater, each.call_id): each.score
-        for each in project.store.labels.get("call", rubric.scorer)
-        if each.score.parts.keys() == rubric.criteria.keys() and rubric.level(each.score)
+        (each.rater, each.call_id): each.score for each in project.store.labels.on(round_.rubric)
     }
 
 

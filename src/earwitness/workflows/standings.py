@@ -6,12 +6,19 @@ from typing import TYPE_CHECKING
 
 from earwitness.core.call import Call
 from earwitness.core.errors import InputError
-from earwitness.core.labelling import Round, Rubric
+from earwitness.core.labelling import HELD_BACK_ONE_IN, Round, Rubric
 from earwitness.core.score import Score
 from earwitness.core.scorer import scores_read
 from earwitness.scorers import TEMPLATES
 from earwitness.store.changes import revision
-from earwitness.verdicts.calibration import Labelled, Standing, group_of, standing, worst
+from earwitness.verdicts.calibration import (
+    Labelled,
+    Standing,
+    group_of,
+    standing,
+    stands_for,
+    worst,
+)
 
 if TYPE_CHECKING:
     from earwitness.workflows.project import Project
@@ -75,41 +82,47 @@ class Standings:
         return found
 
     def _read(self, name: str) -> list[Labelled]:
-        if not (rounds := {each.id: each for each in self.samples(name)}):
+        if not (samples := {each.id: each for each in self.samples(name)}):
             return []
-        store, rubric, version = (
-            self._project.store,
-            rubric_of(name, self._project),
-            self._project.versions[name],
-        )
+        store, version = self._project.store, self._project.versions[name]
+        rubric = rubric_of(name, self._project)
         people: dict[str, dict[str, str]] = defaultdict(dict)
-        for label in store.labels.get("call", name):
-            if level := rubric.level(label.score):
-                people[label.call_id][label.rater] = level
-        drawn = store.labels.items(list(rounds))
-        items, sizes = [e for e in drawn if e.call_id in people], Counter(e.round_id for e in drawn)
-        seen = {each.call_id for each in items if rounds[each.round_id].version != version}
-        held_back = {each.call_id: each.held_back for each in items}
-        weights: dict[str, float] = defaultdict(float)
-        for each in items:  # each round counts for as much as it has calls
-            weights[each.call_id] += (
-                sizes[each.round_id] / (each.probability or 1) / rounds[each.round_id].population
+        for label in store.labels.on(rubric):
+            people[label.call_id][label.rater] = str(rubric.level(label.score))
+        alike = [each.id for each in store.labels.rounds() if each.rubric.asks_as(rubric)]
+        drawn = store.labels.items(alike)
+        earlier = [id_ for id_, each in samples.items() if each.version != version]
+        seen = {each.call_id for each in store.labels.items(earlier)}
+        # Each round counts for as much as it has calls.
+        sizes = Counter(each.round_id for each in drawn)
+        scale = {id_: sizes[id_] / each.population for id_, each in samples.items()}
+        held_back = {each.call_id: each.held_back for each in drawn}
+        counts: dict[str, dict[str, float]] = defaultdict(dict)
+        for item, count in stands_for(drawn, people).items():
+            counts[item.call_id][item.round_id] = count
+        scores, found = store.scores.current(list(counts), {name: version}), []
+        for id_, about in store.labels.about(list(counts)).items():
+            # In a new round, a held-back call that an old one had stands in for the open ones too.
+            among_fair = {
+                each: count * (HELD_BACK_ONE_IN if id_ in seen and each not in earlier else 1)
+                for each, count in counts[id_].items()
+            }
+            found.append(
+                Labelled(
+                    id_,
+                    about.serial,
+                    about.source_id,
+                    group_of(about.kind, about.language),
+                    people[id_],
+                    rubric.level(scores[id_].get(name)),
+                    held_back[id_],
+                    held_back[id_] or id_ not in seen,
+                    sum(count * scale[each] for each, count in counts[id_].items()),
+                    sum(count * scale[each] for each, count in among_fair.items()),
+                    among_fair,
+                )
             )
-        scores = store.scores.current(list(held_back), {name: version})
-        return [
-            Labelled(
-                id_,
-                about.serial,
-                about.source_id,
-                group_of(about.kind, about.language),
-                people[id_],
-                rubric.level(scores[id_].get(name)),
-                held_back[id_],
-                held_back[id_] or id_ not in seen,
-                weights[id_],
-            )
-            for id_, about in store.labels.about(list(held_back)).items()
-        ]
+        return found
 
     def _own(self, name: str, group: Group | None) -> Standing:
         if (found := self._found.get((name, group))) is None:
