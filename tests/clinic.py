@@ -9,6 +9,7 @@ from pathlib import Path
 
 import uvicorn
 from dialogues import script
+from starlette.testclient import TestClient
 from suites import model
 
 import earwitness
@@ -115,3 +116,30 @@ def served(**options):
         finally:
             server.should_exit = server.force_exit = True
             thread.join()
+
+
+def simulated(mood, count):
+    """Calls of one simulated caller, which every other time asks in vain for a person."""
+    caller = {"origin": "simulation", "simulated_caller": {"mood": mood, "digest": "d1"}}
+    asks = "C: Can I speak to a real person? / A: What is your name? / "
+    return [
+        script(
+            f"A: Hello. / C: {WANTS['billing']} / A: {RUDE} / {asks * (n % 2)}C: Goodbye.",
+            id=f"{mood}-{n}",
+            language="en",
+            started_at=f"2026-12-{n + 10}T09:00:00Z",
+            ended_by="caller",
+            **caller,
+        )
+        for n in range(count)
+    ]
+
+
+@contextmanager
+def visiting(**options):
+    """A client of the application, with no socket between them."""
+    with Project() as project:
+        app = application(project, **options)
+        yield TestClient(app, "http://localhost", follow_redirects=False)
+        if app.state.site.testing:
+            app.state.site.testing.join()

@@ -1,5 +1,6 @@
 """Who may ask for what. Every request passes through here first, and is refused unless allowed."""
 
+import re
 from urllib.parse import urlencode
 
 from starlette.concurrency import run_in_threadpool
@@ -71,7 +72,7 @@ class Guard:
 
     async def _checked(self, request: Request) -> Response | None:
         path, host = request.scope["path"], request.headers.get("host", "").lower()
-        name = host if host.endswith("]") else host.rpartition(":")[0] or host
+        name = re.sub(r":\d+$", "", host)
         request.state.holder, request.state.signs_in = None, self._tokens is not None
         if self._tokens is None and (name not in LOOPBACK or "x-forwarded-for" in request.headers):
             return _refusal(
