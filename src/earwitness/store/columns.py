@@ -17,6 +17,8 @@ STATES = ("unscored", "not_applicable", "pending", "error", "ok")
 UNSCORED, OK, FAILED = 0, 4, 5
 """A score that is ok and has failed is the last."""
 NO_TIME = np.iinfo(np.int64).min
+NO_ANSWER = "(no\N{NO-BREAK SPACE}answer)"
+"""The label of a score that is not ok. It takes another filter than a call with no score."""
 
 
 def grown(array: NDArray[Any], size: int) -> NDArray[Any]:
@@ -74,7 +76,7 @@ class ScoreColumn:
         self.number, self.nonzero = np.zeros(size), np.zeros(size, bool)
         self.labels: Category[str] | None = None
         self.is_whole = True
-        """Whether every number has been 0 or 1."""
+        """Whether every value could have been a pass or a fail."""
         self._observed = np.zeros(0, np.float32)
         self._used = 0
         self._first, self._count = np.zeros(0, np.int64), np.zeros(0, np.int32)
@@ -97,6 +99,17 @@ class ScoreColumn:
             self.labels.codes[places] = 0
         if self._used:
             self._count[places] = 0
+
+    def label(self, places: Places, labels: list[str | None]) -> None:
+        """After their states."""
+        if self.labels is None:
+            self.labels = Category(len(self.state))
+            self.labels.set(places, labels)
+            places = np.flatnonzero(self.state)
+        else:
+            self.labels.set(places, labels)
+        unanswered = places[self.state[places] < OK]
+        self.labels.set(unanswered, [NO_ANSWER] * len(unanswered))
 
     def observe(self, places: Places, values: NDArray[np.float32]) -> None:
         """A place comes once for each of its observations, and those come together."""

@@ -127,10 +127,10 @@ class Mirror:
             if (state >= OK).any():
                 column.number[places], column.split[places] = numbers, split
                 column.nonzero[places] = numbers != 0
-                column.is_whole &= bool(np.all((numbers == 0) | (numbers == 1)))
-            if (labels != None).any():  # noqa: E711
-                column.labels = column.labels or Category(len(column.state))
-                column.labels.set(places, labels.tolist())
+                is_fail = (numbers == 0) & (state != OK)  # a 0 that has not failed is a number
+                column.is_whole &= bool(np.all(is_fail | (numbers == 1)))
+            if column.labels or (labels != None).any():  # noqa: E711
+                column.label(places, labels.tolist())
         for column, (places, values) in by_scorer(joined.join(observations), observations.c.value):
             order = np.argsort(places, kind="stable")
             column.observe(places[order], values[order].astype(np.float32))

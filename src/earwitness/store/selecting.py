@@ -108,7 +108,7 @@ def conditions(
         if kind == "score":
             yield calls.c.id.not_in(_current({name: versions[name]}))
         elif kind in {"tag", "field"}:
-            yield ~_has_term(kind, *([terms.c.name == name] if name else []))
+            yield ~_has_term(kind, *([terms.c.name == name] if kind == "field" else []))
         else:
             yield calls.c[kind].is_(None)
     if selection.kind is not None:

@@ -46,6 +46,8 @@ class Asking:
     def sound(self, call: Call) -> Response:
         if call.recording is None:
             raise HTTPException(404, "this call has no recording")
+        if not all(each.exists() for each in self.project.audio_paths(call.recording)):
+            raise HTTPException(404, "this call's recording is missing from the store")
         data = self.site.sound(call.recording)
         headers, size = {"Accept-Ranges": "bytes"}, len(data)
         asked = re.fullmatch(r"bytes=(\d{1,18})-(\d{0,18})", self.request.headers.get("range", ""))

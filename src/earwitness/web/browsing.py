@@ -63,8 +63,7 @@ def call_page(id_: str, asked: Asked) -> Response:
             labels.get((call.id, key)),
             reviews.turn_of(call, scores[each.scorer], each.finding),
         )
-        for each in sorted(entry.moments, key=lambda each: each.order)
-        for key in [reviews.key_of(each)]
+        for key, each in reviews.keyed(sorted(entry.moments, key=lambda each: each.order)).items()
     ]
     units = {name: each.unit for name, each in project.scorers.items()}
     return asked.page("call", entry=entry, findings=findings, turns=agent_turns(call), units=units)

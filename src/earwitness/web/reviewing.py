@@ -18,7 +18,8 @@ def _suite(form: dict[str, str], asked: Asking) -> Path:
     folder, name = asked.project.folder.resolve(), form.get("suite", "").strip() or "cases"
     suite = (folder / name).resolve() if name.isprintable() and len(name) < 200 else folder
     inside = suite.relative_to(folder).parts if suite.is_relative_to(folder) else ()
-    if not inside or any(each.startswith(".") for each in inside) or suite.is_file():
+    is_blocked = any(each.is_file() for each in (suite, *suite.parents))
+    if not inside or any(each.startswith(".") for each in inside) or is_blocked:
         raise InputError("the suite must be a folder inside the project, such as cases")
     return suite
 

@@ -9,6 +9,7 @@ from earwitness.audio import playback
 from earwitness.config.settings import FILE_NAME
 from earwitness.core.call import Recording
 from earwitness.core.errors import EarwitnessError
+from earwitness.store.columns import NO_ANSWER
 from earwitness.store.mirror import Mirror
 from earwitness.workflows.calibrate import retest
 from earwitness.workflows.overview import dimensions, intent_of, values_of
@@ -78,7 +79,7 @@ class Site:
                         each.name: sorted(
                             v
                             for v, _ in values_of(each, columns, columns.present, _MOST_CHOICES)
-                            if v
+                            if v and v != NO_ANSWER
                         )
                         for each in offered
                     },

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from earwitness.core.errors import InputError
 from earwitness.core.selection import ScoreTest, Selection
 from earwitness.render.dashboard import dimension_name, kind_name, moment
+from earwitness.store.columns import NO_ANSWER
 
 ONE = ("since", "until", "agent", "version", "source", "origin", "ended_by", "kind")
 MANY = ("tag", "field", "label", "score", "failing", "lacks", "words")
@@ -78,6 +79,8 @@ class View:
     @staticmethod
     def asking(dimension: str, value: str) -> tuple[str, str]:
         kind, _, name = dimension.partition(":")
+        if kind == "score" and value == NO_ANSWER:
+            return "score", f"{name}!=ok"
         if name:
             return "label" if kind == "score" else "field", f"{name}={value}"
         return dimension.replace("agent_version", "version"), value
@@ -85,6 +88,9 @@ class View:
     def where(self, dimension: str | None, value: str | None) -> "View":
         if dimension is None:
             return self
+        agent = self.get("agent")
+        if dimension == "agent" and agent and value and agent.lower() != value.lower():
+            return self.but(agent=value, field=f"agent_id={agent}")  # it had matched by its id
         return (
             self.but(lacks=dimension)
             if value is None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earwitness.core.errors import InputError
-from earwitness.core.selection import Selection
+from earwitness.core.selection import ScoreTest, Selection
 from earwitness.store.columns import OK
 from earwitness.store.mirror import Mirror
 from earwitness.workflows.browse import ScoredCall, loaded
@@ -34,7 +34,7 @@ def page(
             f"a page has up to {MAX_PAGE} calls, and begins within the first {MAX_OFFSET:,}"
         )
     project.check(selection)
-    project.check(Selection(failing=(sort,) if sort else ()))
+    project.check(Selection(scores=(ScoreTest(scorer=sort),) if sort else ()))
     with mirror.current() as columns:
         places = np.flatnonzero(mirror.mask(selection))[::-1]
         if sort:

@@ -47,7 +47,8 @@ def dimensions(columns: Columns) -> dict[str, Dimension]:
     }
     found |= {f"score:{name}": each.labels for name, each in columns.scores.items() if each.labels}
     found |= {"tag": None, "ended_by": columns.of_calls["ended_by"]}
-    found |= {f"field:{name}": columns.fields[name] for name in sorted(columns.fields)}
+    addressable = (name for name in columns.fields if "=" not in name and name == name.strip())
+    found |= {f"field:{name}": columns.fields[name] for name in sorted(addressable)}
     return {name: Dimension(name, each) for name, each in found.items()}
 
 
@@ -80,10 +81,17 @@ def _having(dimension: Dimension, columns: Columns, value: str | None) -> Mask:
 
 
 def _parts(
-    dimension: Dimension, columns: Columns, mask: Mask, most: int
+    dimension: Dimension, mirror: Mirror, mask: Mask, most: int
 ) -> Iterator[tuple[str | None, Mask]]:
-    for value, _ in values_of(dimension, columns, mask, most):
-        yield value, mask & _having(dimension, columns, value)
+    agents: list[Mask] = []
+    for value, _ in values_of(dimension, mirror.columns, mask, most):
+        if dimension.name != "agent" or value is None:
+            yield value, mask & _having(dimension, mirror.columns, value)
+            continue
+        own = mask & mirror.mask(Selection(agent=value))  # as its link will: in any case, or by id
+        if not any(np.array_equal(own, each) for each in agents):
+            agents.append(own)
+            yield value, own
 
 
 def overview(
@@ -121,7 +129,7 @@ def overview(
         )
         if gauge is None:
             return found
-        parts = list(_parts(known[by], columns, mask, _MOST_SLICES)) if by else []
+        parts = list(_parts(known[by], mirror, mask, _MOST_SLICES)) if by else []
         slices = [
             Slice(
                 value,

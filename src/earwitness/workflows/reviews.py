@@ -1,7 +1,7 @@
 """A reviewer confirms or dismisses a finding. Confirmed ones become cases, or a bug report."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from earwitness.render import bugs
 from earwitness.render.moments import Moment, moments
 from earwitness.workflows.browse import loaded
 from earwitness.workflows.freeze import FrozenCases, freeze, freeze_all
+from earwitness.workflows.implied import located
 from earwitness.workflows.moments import agent_turns
 from earwitness.workflows.project import Project
 from earwitness.workflows.redact import Redactor
@@ -24,6 +25,11 @@ from earwitness.workflows.redact import Redactor
 def key_of(moment: Moment) -> str:
     """By its place and what it says, so that another finding at that place is not taken for it."""
     return digest(moment.scorer, moment.finding.model_dump(mode="json", exclude={"severity"}))
+
+
+def keyed(found: Iterable[Moment]) -> dict[str, Moment]:
+    """Findings that say the same at one place are reviewed, and counted, as one."""
+    return {key_of(each): each for each in found}
 
 
 def reviews_of(call_id: str | None, project: Project) -> dict[tuple[str, str], Label]:
@@ -80,8 +86,8 @@ def confirmed(project: Project, most: int | None = None) -> Iterator[Confirmed]:
         (each for each in labels.values() if each.score.value), key=lambda each: -each.at_ms
     )
     for each in loaded(project, list(dict.fromkeys(label.call_id for label in newest))[:most]):
-        for moment in moments(each.call, each.scores):
-            if (label := labels.get((each.call.id, key_of(moment)))) and label.score.value:
+        for key, moment in keyed(moments(each.call, each.scores)).items():
+            if (label := labels.get((each.call.id, key))) and label.score.value:
                 yield Confirmed(
                     moment, label, turn_of(each.call, each.scores[moment.scorer], moment.finding)
                 )
@@ -101,6 +107,8 @@ def freeze_confirmed(
                 )
             elif rule or not each.moment.finding.turn:
                 raise InputError(f"this finding of {scorer} is at no turn that can be replayed")
+            elif located(project, call, scorer, guardrail=False)[0] != each.turn:
+                raise InputError(f"{scorer} points first at another turn; give this finding a rule")
             else:
                 own = freeze_all(
                     Selection(ids=(call.id,), scores=(f"{scorer}=ok",)), suite, project=project
