@@ -36,7 +36,9 @@ function play(call, from, to, trigger) {
     sound.ontimeupdate = follow; // animation frames stop in a hidden tab
     sound.onerror = () => {
       pause();
-      $("trouble").textContent = "This part of the recording cannot be opened from here.";
+      $("trouble").textContent = call.matches(".whole")
+        ? "This recording cannot be opened."
+        : "This part is not in the report, and the project's recording cannot be opened from here.";
     };
   }
   if (sounds.length) resume();
