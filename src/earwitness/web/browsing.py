@@ -38,7 +38,10 @@ def calls_page(asked: Asked) -> Response:
     return asked.page(
         "calls",
         entries=[
-            Entry(each.call, each.scores, moments(each.call, each.scores)) for each in found.calls
+            Entry(
+                each.call, each.scores, [*reviews.keyed(moments(each.call, each.scores)).values()]
+            )
+            for each in found.calls
         ],
         total=found.total,
         number=number,
