@@ -65,6 +65,7 @@ def calls(sort: str | None, limit: int | None, as_json: bool, **given: Any) -> N
             for each in found:
                 scores = {
                     name: {"status": score.status, "value": score.value}
+                    | ({"agreement": score.agreement} if score.judges else {})
                     for name, score in each.scores.items()
                 }
                 options.emit(_heading(each.call) | {"scores": scores})

@@ -64,6 +64,8 @@ class Scoring(Frozen):
     pipeline: str
     """A digest of the checks, the scorers and the judges."""
     metrics: dict[str, tuple[Unit, Direction | None]]
+    judges: dict[str, str] = {}
+    """The version of each scorer that asks a model."""
 
 
 class Scored(Frozen):

@@ -106,6 +106,18 @@ class Labels:
             and rubric.level(each.score)
         ]
 
+    def answers(self, scorer: str, version: str, ids: Sequence[str]) -> dict[str, Score]:
+        """That version's, by call, even if a later version has since answered."""
+        query = (
+            sa.select(scores.c.call_id, score_details.c.body)
+            .join(score_details)
+            .where(scores.c.scorer.concat("") == scorer, scores.c.version.concat("") == version)
+            .where(scores.c.subject == "call", scores.c.rater == "")
+            .order_by(scores.c.current, scores.c.id)
+        )
+        rows = self.database.of_calls(query, scores.c.call_id, ids)
+        return {id_: Score.model_validate_json(body) for id_, body in rows}
+
     def versions_tried(self, scorer: str, ids: Sequence[str]) -> int:
         own = (
             among(scores.c.call_id, ids),

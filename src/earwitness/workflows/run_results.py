@@ -111,7 +111,9 @@ def _by_standing(
 
     cases = list(filter(None, record.cases))
     try:
-        notes = judge_notes(record.listing, cases, project)
+        notes = judge_notes(
+            record.listing, cases, project, record.scoring.judges if record.scoring else {}
+        )
     except InputError as error:
         return replace(found, verdict="invalid", reason=f"This run cannot be decided: {error}."), []
     has_others = is_judged and (any(each.rule for each in cases) or not notes)

@@ -1,6 +1,6 @@
 """The judges that a run's verdict rests on, and whether they may decide it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from earwitness.core.call import caller_kind
 from earwitness.core.case import Case
@@ -9,9 +9,12 @@ from earwitness.core.run import Listing
 from earwitness.scorers.scenarios import ALWAYS
 from earwitness.verdicts.calibration import group_of
 from earwitness.workflows.project import Project
+from earwitness.workflows.standings import Standings
 
 
-def judge_notes(listing: Listing, cases: Iterable[Case], project: Project) -> list[str]:
+def judge_notes(
+    listing: Listing, cases: Iterable[Case], project: Project, versions: Mapping[str, str] = {}
+) -> list[str]:
     """Raises `InputError` if one of them is unfit."""
     plan, caller, listed = listing.plan, listing.caller, list(cases)
     deciding = [
@@ -21,4 +24,6 @@ def judge_notes(listing: Listing, cases: Iterable[Case], project: Project) -> li
     deciding += ALWAYS if caller else ()
     kind = caller_kind("simulation", caller.mood, caller.digest) if caller else "replay"
     groups = list({group_of(kind, case.language) for case in listed})
-    return project.standings.notes(list(dict.fromkeys(deciding)), groups)
+    is_todays = versions.items() <= project.versions.items()
+    standings = project.standings if is_todays else Standings(project, versions)
+    return standings.notes(list(dict.fromkeys(deciding)), groups)

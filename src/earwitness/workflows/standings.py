@@ -54,7 +54,9 @@ def rubric_of(name: str, project: "Project") -> Rubric:
 class Standings:
     """What it has worked out is kept until a call, a score or a label changes."""
 
-    def __init__(self, project: "Project") -> None:
+    def __init__(self, project: "Project", versions: Mapping[str, str] = {}) -> None:
+        """`versions` are of judges as they once were."""
+        self._versions = versions
         self._project, self._revision = project, -1
         self._labelled: dict[str, list[Labelled]] = {}
         self._found: dict[tuple[str, Group | None], Standing] = {}
@@ -84,7 +86,7 @@ class Standings:
     def _read(self, name: str) -> list[Labelled]:
         if not (samples := {each.id: each for each in self.samples(name)}):
             return []
-        store, version = self._project.store, self._project.versions[name]
+        store, version = self._project.store, self._versions.get(name, self._project.versions[name])
         rubric = rubric_of(name, self._project)
         people: dict[str, dict[str, str]] = defaultdict(dict)
         for label in store.labels.on(rubric):
@@ -100,7 +102,7 @@ class Standings:
         counts: dict[str, dict[str, float]] = defaultdict(dict)
         for item, count in stands_for(drawn, people).items():
             counts[item.call_id][item.round_id] = count
-        scores, found = store.scores.current(list(counts), {name: version}), []
+        scores, found = store.labels.answers(name, version, list(counts)), []
         for id_, about in store.labels.about(list(counts)).items():
             # In a new round, a held-back call that an old one had stands in for the open ones too.
             among_fair = {
@@ -114,7 +116,7 @@ class Standings:
                     about.source_id,
                     group_of(about.kind, about.language),
                     people[id_],
-                    rubric.level(scores[id_].get(name)),
+                    rubric.level(scores.get(id_)),
                     held_back[id_],
                     held_back[id_] or id_ not in seen,
                     sum(count * scale[each] for each, count in counts[id_].items()),

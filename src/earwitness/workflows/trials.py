@@ -162,6 +162,11 @@ class Grader:
                 or (project.scorers[name].unit, project.scorers[name].better)
                 for name in self._metrics
             },
+            judges={
+                judge: project.versions[judge]
+                for name in self._scorers
+                for judge in project.standings.judges_under(name)
+            },
         )
 
     def _by(self, name: str, case: Case, turn: Turn) -> Score:
