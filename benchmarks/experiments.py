@@ -19,6 +19,17 @@ NAMES = {
     "expected": ["name"],
     "draws": 30,
 }
+SPELT = (
+    "Kathryn Geoffrey Meaghan Ashleigh Krystal Aimee Marc Erik Jayne Stefanie".split(),
+    "Clarke Browne Greene Thomsen Petersen Whyte Tayler Myller Wilsen Harriss".split(),
+)
+"""These are said as common names are, and spelt otherwise."""
+SCRIPTED = {
+    "script": [NAMES["opening"], "The name is {name}.", "Yes, that's right."],
+    "facts": {"name": [f"{first} {last}" for first in SPELT[0] for last in SPELT[1]]},
+    "expected": ["name"],
+    "draws": 24,
+}
 BOOKINGS = ["book", "two-requests", "vague-date", "change-guests", "say-again"]
 
 
@@ -47,11 +58,20 @@ def twins(run):
     yield "A/A, wrong values", counts(result, "wrong or missing values")
 
 
-def key_terms(run):
-    arms = {"without": practice(), "with": practice(key_terms=FIRST + LAST)}
+def _names(run, scenario, terms):
+    (run.project.folder / "names.yaml").write_text(json.dumps(scenario))
+    arms = {"without": practice(), "with": practice(key_terms=terms)}
     result = run(suite="names.yaml", arms=arms, baseline="without", metric="task_correct")
     yield "Key terms", f"{result.verdict}: {result.reason}"
     yield "Key terms, wrong names", counts(result, "wrong or missing values")
+
+
+def irish_names(run):
+    return _names(run, NAMES, FIRST + LAST)
+
+
+def spelt_names(run):
+    return _names(run, SCRIPTED, SPELT[0] + SPELT[1])
 
 
 def moods(run):
@@ -88,7 +108,7 @@ def faults(run):
 
 
 def main():
-    experiments = {each.__name__: each for each in (twins, key_terms, moods, faults)}
+    experiments = {each.__name__: each for each in (twins, irish_names, spelt_names, moods, faults)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the project, which is kept")
     parser.add_argument("--only", nargs="+", choices=experiments, default=experiments)
@@ -96,7 +116,6 @@ def main():
     given, rows = parser.parse_args(), []
     if not (given.folder / "restaurant").exists():
         init(given.folder, scenarios="restaurant")
-    (given.folder / "names.yaml").write_text(json.dumps(NAMES))
 
     def run(aa=False, **plan):
         result = earwitness.run(

@@ -18,7 +18,7 @@ from benchmarks.common import arguments, table
 from benchmarks.line_agents import SILENCE, Duplex, lateness_ms, serving
 from earwitness.audio.pcm import TELEPHONE
 
-SIZES = (25, 50, 100, 150, 200, 300, 400, 600, 800, 1000, 1200)
+SIZES = (100, 125, 150, 300, 400)
 LIMIT_MS = 5
 
 OURS = """

@@ -414,6 +414,46 @@ def test_an_unfinished_script_cannot_pass(run, agent, more, reason):
     assert ran.result.verdict == "fail" and reason in ran.cases["agent"].reason
 
 
+def test_a_script_that_is_hung_up_on_without_an_answer_fails(run):
+    ran = run({"script": SCRIPT["script"][:1]}, Agent(replies=(), ends=(12_000, "agent")))
+    assert ran.result.verdict == "fail" and "hung up early" in ran.cases["agent"].reason
+
+
+def test_music_is_no_answer(run, monkeypatch):
+    at_s = np.arange(4 * stage.RATE) / stage.RATE
+    notes = 0.2 * np.sin(2 * np.pi * np.where(at_s % 1 < 0.5, 440, 660) * at_s) * (at_s % 0.5 < 0.4)
+    said = stage.lines() | {"Music": ("agent", notes)}
+    monkeypatch.setattr(stage, "lines", lambda: said)
+    ran = run({"script": SCRIPT["script"][:1]}, Agent(replies=("Music",)))
+    assert ran.calls[0].ended_by == "caller"
+    assert ran.result.verdict == "fail" and "stopped answering" in ran.cases["agent"].reason
+
+
+@pytest.mark.parametrize(("more", "measured"), [({}, 1), ({"greeting_s": 0}, 2)])
+def test_what_may_be_a_late_greeting_has_no_gap(run, more, measured):
+    [heard] = [each.listening for each in run(SCRIPT | more, Agent(greeting=None)).calls]
+    assert (len(heard.replies), len(heard.unmeasured)) == (measured, 2 - measured)
+
+
+def test_a_late_answer_is_not_timed_from_the_next_line(call):
+    called = call(Agent(replies=("Of course",), greeting=None, lead_ms=6300), wait_s=4.2)
+    assert gaps(called) == [] and len(called.call.listening.unmeasured) == 1
+
+
+def test_a_reply_in_the_silence_at_the_end_of_a_clip_is_an_answer(call):
+    soundfile.write("long.wav", np.pad(clip("Can you tell"), (0, 5 * stage.RATE)), stage.RATE)
+    called = call(Agent(), Path("long.wav"))
+    assert called.call.ended_by == "caller" and gaps(called) == [approx(700, abs=30)]
+
+
+def test_loud_steady_noise_ends_a_turn():
+    wire = twilio()
+    wire.play(np.random.default_rng(0).normal(0, 0.07, 8 * 20_000))
+    wire.send(Order())
+    wire.until(4000)
+    assert len(wire.reports) == 1
+
+
 def test_an_interruption_with_no_overlap_is_excluded(run):
     ran = run(SCRIPT | {"manner": {"talks_over_greeting": True}}, Agent(greeting=None))
     assert ran.result.arms["agent"].excluded == {placing.NO_OVERLAP: 1}

@@ -91,6 +91,16 @@ def test_a_refused_connection_is_one_message_without_the_query(cli):
     assert "could not be reached" in " ".join(said.split()) and "s3cret" not in said
 
 
+@pytest.mark.parametrize("scheme", ["ws", "http"])
+def test_a_key_in_the_path_is_not_in_a_failure(cli, monkeypatch, scheme):
+    monkeypatch.setenv("AGENT_KEY", "s3cret")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"{scheme}://127.0.0.1:{closed.getsockname()[1]}/${{AGENT_KEY}}/voice"
+        said = cli("call", url, "--protocol", "twilio", *QUICKLY[:-1], code=2).output
+    assert "127.0.0.1" in said and "s3cret" not in said
+
+
 @pytest.mark.parametrize(
     ("answer", "problem"),
     [(b"", "closed the connection"), (b"HTTP/1.0 404 No\r\n\r\n", "not as a WebSocket server")],

@@ -24,6 +24,7 @@ ActKind = Literal[
     "backchannel",
     "presses",
     "waits",
+    "hears_no_greeting",
     "says_goodbye",
     "hangs_up",
     "gives_up",
@@ -165,6 +166,8 @@ class Placed(Frozen):
     outcome: Outcome
     unsaid: int = 0
     """How many of the scenario's lines the caller never got to."""
+    unanswered: bool = False
+    """Whether the agent said nothing after the last line that called for an answer."""
     acts: tuple[Act, ...] = ()
     caller_tokens: int = 0
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from earwitness.audio.pcm import Format
 
 Ending = Literal["caller", "agent", "timeout", "connection_lost"]
+STOPPED = "we were stopped in the middle of the call"
 Message = tuple[bytes, bool]
 """A WebSocket message, and whether it is text."""
 
@@ -71,6 +72,8 @@ class Speech(NamedTuple):
     """The frame of the bed that is under its first, so that what follows it is the same too."""
     keys: dict[int, str] = {}
     """By frame."""
+    tail_ms: int = 0
+    """Of silence at its end, in which the agent may already answer."""
 
 
 class Interjection(NamedTuple):
@@ -94,6 +97,7 @@ class Order:
     quiet_ms: int = 1500
     """A silence this long ends the agent's turn, whether or not it is sent as audio."""
     interjections: tuple[Interjection, ...] = ()
+    wants_audio: bool = True
 
 
 class HangUp(NamedTuple):

@@ -51,7 +51,7 @@ class Turns:
             sounds, self._sounds = self._sounds, []
             audio = (
                 self._played(sounds[0] - _MARGIN_MS, min(self.now_ms, sounds[-1] + _MARGIN_MS))
-                if len(sounds) >= _LEAST_WINDOWS
+                if order.wants_audio and len(sounds) >= _LEAST_WINDOWS
                 else b""
             )
             said = {id_: at for id_, at in self.said.items() if id_ not in before}
@@ -63,7 +63,7 @@ class Turns:
             due_ms = max(self._last_sound_ms, self._spoke_until_ms) + order.pause_ms
             if self.now_ms >= min(due_ms, latest_ms):
                 yield from self._say(speech)
-                self._spoke_until_ms = self.now_ms
+                self._spoke_until_ms = self.now_ms - speech.tail_ms
                 return
             yield
 

@@ -19,7 +19,7 @@ from picows import WSCloseCode, WSFrame, WSMsgType, WSTransport
 
 from earwitness.line.call import Line
 from earwitness.line.exchange import HEADER_BYTES, packed
-from earwitness.line.orders import Dial, HangUp, Heard, Message, Order, Report, Unreached
+from earwitness.line.orders import STOPPED, Dial, HangUp, Heard, Message, Order, Report, Unreached
 from earwitness.line.wheel import Wheel
 
 CONNECT_S = 15
@@ -130,7 +130,8 @@ async def serve() -> None:
     connecting: set[asyncio.Task[None]] = set()
 
     def tell(id_: int, report: Report) -> None:
-        reports.write(packed(id_, report))
+        if not reports.is_closing():
+            reports.write(packed(id_, report))
         if not isinstance(report, Heard):
             sockets.pop(id_, None)
 
@@ -147,7 +148,7 @@ async def serve() -> None:
         elif socket := sockets.get(id_):
             (socket.line.turns.orders if socket.line else socket.early).append(command)
     for line in [each.line for each in sockets.values() if each.line]:
-        line.end("caller")
+        line.end("caller", STOPPED)
     await asyncio.sleep(0.05)  # for the last hang-ups to go out
 
 

@@ -48,7 +48,8 @@ def breakdown(call: Call, turn: Turn) -> str | None:
         return f"the agent failed: {turn.failure or call.ended_reason}"
     if not spoke:
         return "the agent said nothing"
-    return "the agent stopped answering" if turn.placed.outcome == "silence" else None
+    is_mute = turn.placed.outcome == "finished" and turn.placed.unanswered
+    return "the agent stopped answering" if is_mute or turn.placed.outcome == "silence" else None
 
 
 def _unfinished(case: Case, call: Call, turn: Turn) -> Iterator[str]:
@@ -62,8 +63,9 @@ def _unfinished(case: Case, call: Call, turn: Turn) -> Iterator[str]:
         yield f"it had not finished after {scenario.max_s} s"
     elif placed.unsaid and not (talk.transferred and _asked_for_person(call)):
         yield f"the call ended with {plural(placed.unsaid, 'line')} of the scenario unsaid"
-    elif placed.outcome == "agent_left" and not (scenario.script or case.expect.hangs_up):
-        yield from ["the agent hung up early"] * (not (talk.transferred or is_closed(talk)))
+    elif placed.outcome == "agent_left" and not (talk.transferred or case.expect.hangs_up):
+        is_early = placed.unanswered if scenario.script else not is_closed(talk)
+        yield from ["the agent hung up early"] * is_early
 
 
 def _asked_for_person(call: Call) -> bool:

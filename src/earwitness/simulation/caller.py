@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from earwitness.core.caller import ActKind, Caller, Mood, Move, Situation
 from earwitness.simulation import mood as moods
+from earwitness.simulation.owing import is_owed
 from earwitness.simulation.rules import answer, line, templated, untold
 from earwitness.simulation.understanding import CUES, LINES, Understood, turn_of
 from earwitness.simulation.values import kind_of_fact
@@ -90,13 +91,9 @@ def next_move(situation: Situation, driver: Caller, mood: Mood) -> Move:
     return _keyed(moods.coloured(move, heard) if mood == "moving" else move, heard)
 
 
-def needs_answer(move: Move) -> bool:
-    return not (move.keys or turn_of(move.text).find("@closes"))
-
-
 def _was_ignored(situation: Situation) -> bool:
     return any(
-        ours.move and needs_answer(ours.move) and not (theirs.move or theirs.text)
+        ours.move and is_owed(ours.move.kind, ours.move.text) and not (theirs.move or theirs.text)
         for ours, theirs in pairwise(situation.history)
     )
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
@@ -78,6 +79,25 @@ def _filled(text: str, values: Mapping[str, str], *, in_url: bool = False) -> st
     return _VARIABLE.sub(value, text)
 
 
+def named(settings: AgentSettings) -> set[str]:
+    """The variables in its address and parameters. Any may be a key."""
+    return set(_VARIABLE.findall(" ".join([str(settings.call), *settings.parameters.values()])))
+
+
+@contextmanager
+def unfilled(settings: AgentSettings, variables: Mapping[str, Any]) -> Iterator[None]:
+    """A failure names the address as it was written."""
+    try:
+        yield
+    except (CrashError, RefusalError, SetUpError) as error:
+        message = str(error)
+        for name in _VARIABLE.findall(shown(str(settings.call))):
+            if value := str(variables.get(name, os.environ.get(name, ""))):
+                message = message.replace(quote(value, safe=""), f"${{{name}}}")
+        error.args = (message, *error.args[1:])
+        raise
+
+
 def dial_for(
     settings: AgentSettings, who: Identity, variables: Mapping[str, Any], *, answers: bool
 ) -> Dial:
@@ -99,7 +119,8 @@ def dial_for(
             "CallStatus": "in-progress" if answers else "ringing",
             "Direction": "outbound-api" if answers else "inbound",
         } | dict(zip(("From", "Caller", "To", "Called"), (from_, from_, to, to), strict=True))
-        url, parameters = blamed(lambda: twiml.stream_of(url, form, token))
+        with unfilled(settings, variables):
+            url, parameters = blamed(lambda: twiml.stream_of(url, form, token))
     parameters |= {name: _filled(value, values) for name, value in settings.parameters.items()}
     return Dial(url, twilio.Twilio(who.call_id, parameters), twiml.signed(token, url, {}))
 

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from earwitness.core.caller import Move, Outcome, Said, Situation
+from earwitness.core.scenario import Scenario
 from earwitness.line.exchange import Phone
 from earwitness.line.orders import Ended, HangUp, Heard, Interjection, Order, Unreached
 from earwitness.simulation.caller import chance_for, cutting_in, turns_taken
@@ -24,12 +25,9 @@ _MOST_RETHINKS = 6
 _LAST_WORD_MS, _PICK_UP_MS = 3000, 400
 
 
-@dataclass(frozen=True)
-class Patience:
-    greeting_ms: int = 5000
-    reply_ms: int = 10_000
-    quiet_ms: int = 1500
-    """For a caller who does not hear the words, this much silence ends the agent's turn."""
+def opening(scenario: Scenario) -> Order:
+    wait_ms = _PICK_UP_MS if scenario.answers else round(scenario.greeting_s * 1000)
+    return Order(wait_ms=wait_ms, quiet_ms=round(scenario.quiet_s * 1000), wants_audio=False)
 
 
 class UnreachedError(Exception):
@@ -45,9 +43,10 @@ class Phoning:
         dial: Callable[[], Phone],
         mouth: Mouth,
         ears: Callable[[bytes], str] | None,
-        patience: Patience,
+        scenario: Scenario,
     ) -> None:
-        self._dial, self._mouth, self._ears, self._patience = dial, mouth, ears, patience
+        self._dial, self._mouth, self._ears = dial, mouth, ears
+        self._opening, self._reply_ms = opening(scenario), round(scenario.wait_s * 1000)
         self._phone: Phone | None = None
         self._ended: Ended | None = None
         self._was_silent = self._has_hesitated = False
@@ -63,8 +62,7 @@ class Phoning:
             speech = self._mouth.voice(replace(first(), kind="talks_over_greeting"))
             over.append(Interjection(after_ms, speech, takes_floor=True))
         self._phone = self._dial()
-        wait_ms = _PICK_UP_MS if scenario.answers else self._patience.greeting_ms
-        step = self._carry_out(Order(wait_ms=wait_ms, interjections=tuple(over)))
+        step = self._carry_out(replace(self._opening, interjections=tuple(over)))
         return step._replace(said=[each for each in step.said if each.text or each.move])
 
     def exchange(self, situation: Situation, move: Move) -> Exchanged:
@@ -72,7 +70,7 @@ class Phoning:
         if not (move.text or move.keys or move.play):
             step = Exchanged([])
             if move.kind == "waits":
-                wait_ms = _LAST_WORD_MS if move.ends else 2 * self._patience.reply_ms
+                wait_ms = _LAST_WORD_MS if move.ends else 2 * self._reply_ms
                 step = self._carry_out(Order(wait_ms=wait_ms))
             return step._replace(said=[Said("", move), *step.said])
         pause_ms = round(manner.pause_ms * chance_for(situation, f"pause {turn}").uniform(0.9, 1.2))
@@ -95,7 +93,7 @@ class Phoning:
             speech,
             pause_ms,
             withdrawn=self._ears is not None and not (leaves or is_crowded),
-            wait_ms=0 if leaves else _LAST_WORD_MS if move.ends else self._patience.reply_ms,
+            wait_ms=0 if leaves else _LAST_WORD_MS if move.ends else self._reply_ms,
             interjections=() if move.ends else self._interjections(after),
         )
         step = self._carry_out(order, is_last=bool(move.ends))
@@ -116,11 +114,11 @@ class Phoning:
     def _carry_out(self, order: Order, *, is_last: bool = False) -> Exchanged:
         assert self._phone
         thinks = self._ears is not None and not is_last
-        quiet_ms = _THINKS_AFTER_MS if thinks else self._patience.quiet_ms
+        quiet_ms = _THINKS_AFTER_MS if thinks else self._opening.quiet_ms
         if order.speech and self._told_at_s:
             took_ms = round((time.monotonic() - self._told_at_s) * 1000) + _THINKS_AFTER_MS
             self.overdue_ms = max(self.overdue_ms, took_ms - order.pause_ms)
-        self._phone.send(replace(order, quiet_ms=quiet_ms))
+        self._phone.send(replace(order, quiet_ms=quiet_ms, wants_audio=thinks))
         report = self._next()
         ours = [each.speech.id for each in order.interjections if each.takes_floor]
         ids = [

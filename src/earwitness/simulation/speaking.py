@@ -91,6 +91,9 @@ class Mouth:
             clean = self._say(move.text)
         sent = np.zeros_like(clean) if keys and self._has_keys else clean
         speech = self.channel.speech(len(self.voiced), sent, keys)
+        if move.play:
+            tail = len(clean) - sounding(clean, self._rate_hz, _SPEECH_DB).stop
+            speech = speech._replace(tail_ms=tail * 1000 // self._rate_hz)
         self.voiced.append(Voiced(move, clean, speech))
         return speech
 

@@ -5,6 +5,7 @@ from earwitness.core.call import Call
 from earwitness.core.score import Score
 from earwitness.core.scorer import scores_read
 from earwitness.scorers.scenarios import steps_of
+from earwitness.simulation.owing import is_left_unanswered
 from earwitness.workflows.evidence import Gathered, gather, keep
 from earwitness.workflows.facts import FactFinder
 from earwitness.workflows.grading import grade
@@ -44,7 +45,8 @@ class CallGrader:
         self._project.store.copies.add(
             [id_], f"run {run}, until `earwitness runs erase` of its case"
         )
-        placed = turn.placed.model_copy(update={"acts": gathered.call.caller_acts})
+        heard = {"acts": gathered.call.caller_acts, "unanswered": is_left_unanswered(gathered.call)}
+        placed = turn.placed.model_copy(update=heard)
         return turn.model_copy(update={"steps": steps_of(gathered.call), "placed": placed})
 
     def scores(self, id_: str) -> tuple[Call, dict[str, Score]] | None:

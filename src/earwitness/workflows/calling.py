@@ -24,7 +24,6 @@ from earwitness.core.score import Score
 from earwitness.simulation import dialling
 from earwitness.simulation.caller import beat_move, unsaid
 from earwitness.simulation.channel import noise_files
-from earwitness.simulation.phoning import Patience
 from earwitness.workflows.call_grading import CallGrader
 from earwitness.workflows.casting import cast
 from earwitness.workflows.placing import Errand, Placer
@@ -94,13 +93,12 @@ def ready(
     """A placer, the errand with its lines made, and what to label its calls with."""
     if not script.lines:
         raise InputError("give the caller something to do: --say TEXT, --play FILE or --press KEYS")
-    if not all(0 <= each <= 600 for each in (script.greeting_s, script.wait_s, script.quiet_s)):
-        raise InputError("each wait is from 0 to 600 seconds")
     lines = [script.lines] if isinstance(script.lines, str | os.PathLike) else script.lines
     beats = [{"play": os.fspath(each)} if isinstance(each, os.PathLike) else each for each in lines]
     try:
         agent, line = _agent(target, script, project), Impairments.model_validate(script.line or {})
-        stated = {name: getattr(script, name) for name in ("caller_id", "answers", "max_s")}
+        names = "caller_id", "answers", "max_s", "greeting_s", "wait_s", "quiet_s"
+        stated = {name: getattr(script, name) for name in names}
         scenario = Scenario.model_validate({"script": beats} | stated)
     except ValidationError as error:
         raise InputError(explain(error)) from None
@@ -108,17 +106,8 @@ def ready(
     placer, today = Placer(project, None, project.folder), datetime.now(UTC).date()
     think, caller = cast(CallerSettings(), project.folder, ("script", placer.voices.identity))
     situation = Situation(scenario, (), str(script.seed), today)
-    waits = (round(each * 1000) for each in (script.greeting_s, script.wait_s, script.quiet_s))
     who = dialling.identity(secrets.randbelow(10**6), script.caller_id)
-    errand = Errand(
-        agent,
-        situation,
-        think,
-        who,
-        line=line,
-        noise=noise_files(line, Path()),
-        patience=Patience(*waits),
-    )
+    errand = Errand(agent, situation, think, who, line=line, noise=noise_files(line, Path()))
     name = urlsplit(target).netloc or target
     labels = {"agent": name, "agent_version": agent.version, "simulated_caller": caller}
     labels |= {"stated_language": script.language} if script.language else {}

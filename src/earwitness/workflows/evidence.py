@@ -60,6 +60,10 @@ def gather(project: Project, stored: StoredCall, transcriber: Transcriber | None
         try:
             ends = [each.end_ms for each in stored.call.caller_acts if each.end_ms]
             found = listener.listen(paths, recording.layout, ends)
+            if stored.call.caller_acts:
+                from earwitness.simulation.owing import doubting
+
+                found = doubting(found, stored.call.caller_acts)
             muted = (_MUTED,) * stored.call.redacted
             hold("listening", replace(found, faults=found.faults + muted))
         except EarwitnessError as error:

@@ -17,8 +17,9 @@ from earwitness.core.units import plural
 from earwitness.line.exchange import Phone
 from earwitness.line.orders import Ended, HangUp, Heard, Order, Unreached
 from earwitness.simulation import dialling
-from earwitness.simulation.caller import beat_move, needs_answer
-from earwitness.simulation.phoning import OUTCOMES
+from earwitness.simulation.caller import beat_move
+from earwitness.simulation.owing import is_left_unanswered, is_owed
+from earwitness.simulation.phoning import OUTCOMES, opening
 from earwitness.simulation.speaking import Mouth
 from earwitness.stats.estimate import Estimate, Sample
 from earwitness.stats.percentiles import percentile
@@ -58,6 +59,7 @@ class _Result(NamedTuple):
     failure: str | None
     is_excluded: bool = False
     gaps_ms: Sequence[int] = ()
+    is_greeted: bool | None = None
 
 
 class _Under(NamedTuple):
@@ -85,6 +87,7 @@ def load(
     project, result = project or Project(), Load(f"load-{secrets.token_hex(3)}", [])
     with ready(target, Script(lines, **options), project) as (placer, errand, labels):
         mouth, serial = placer.mouth(errand), secrets.randbelow(10**6)
+        greets = False
         for size in sizes:
             progress(f"Placing {plural(size, 'call')} at once", len(result.steps), len(sizes))
             given = errand.situation.scenario.caller_id
@@ -92,7 +95,9 @@ def load(
                 replace(errand, who=dialling.identity(serial + n, given)) for n in range(size)
             ]
             serial += size
-            step = _step(placer, errands, mouth, labels | {"tags": ("load", result.tag)})
+            found, ended = _step(placer, errands, mouth, labels | {"tags": ("load", result.tag)})
+            greets |= any(each.is_greeted for each in found)
+            step = _summed([_once_greeted(each) for each in found] if greets else found, ended)
             if not (result.steps or step.at_once):
                 raise EarwitnessError(next(iter(step.failures)))
             result.steps.append(step)
@@ -101,21 +106,17 @@ def load(
 
 def _orders(errand: Errand, mouth: Mouth) -> list[Order]:
     """The whole script is given to the line at once, so nothing here can hold a call up."""
-    situation, patience = errand.situation, errand.patience
+    situation = errand.situation
     if not mouth.voiced:
         for at, _ in enumerate(situation.scenario.beats):
             mouth.voice(beat_move(situation, at))
-    first = Order(
-        wait_ms=400 if situation.scenario.answers else patience.greeting_ms,
-        quiet_ms=patience.quiet_ms,
-    )
-    return [
-        first,
-        *(replace(first, speech=each.speech, wait_ms=patience.reply_ms) for each in mouth.voiced),
-    ]
+    first, wait_ms = opening(situation.scenario), round(situation.scenario.wait_s * 1000)
+    return [first, *(replace(first, speech=each.speech, wait_ms=wait_ms) for each in mouth.voiced)]
 
 
-def _step(placer: Placer, errands: list[Errand], mouth: Mouth, labels: dict[str, Any]) -> Step:
+def _step(
+    placer: Placer, errands: list[Errand], mouth: Mouth, labels: dict[str, Any]
+) -> tuple[list[_Result], list[Ended]]:
     orders, start_s = _orders(errands[0], mouth), time.monotonic()
 
     def dial(at: int) -> _Under | str:
@@ -145,7 +146,14 @@ def _step(placer: Placer, errands: list[Errand], mouth: Mouth, labels: dict[str,
     fields = {"calls_at_once": len(errands)}
     with ThreadPoolExecutor(cores()) as pool:
         results += pool.map(lambda each: _kept(placer, mouth, labels, fields, *each), done)
-    return _summed(results, [ended for *_, ended in done])
+    return results, [ended for *_, ended in done]
+
+
+def _once_greeted(result: _Result) -> _Result:
+    """Of an agent that is known to greet. A late greeting would be timed as a quick reply."""
+    if result.is_greeted is not False:
+        return result
+    return result._replace(failure=result.failure or "it did not greet in time", gaps_ms=())
 
 
 def _kept(
@@ -157,7 +165,7 @@ def _kept(
     heard: list[Heard],
     ended: Ended,
 ) -> _Result:
-    owed = [needs_answer(each.move) for each in mouth.voiced]
+    owed = [is_owed(each.move.kind, each.move.text) for each in mouth.voiced]
     is_ignored = any(
         due and each.gap_ms is None for due, each in zip(owed, heard[1:], strict=False)
     )
@@ -166,20 +174,18 @@ def _kept(
     id_ = placer.keep(under.errand, talked, **labels, fields=talked.record["fields"] | fields)
     keep(project, gathered := gather(project, next(project.store.calls.get([id_])), None))
     replies = gathered.call.listening.replies if gathered.call.listening else ()
-    left_early = len(ended.said) < len(owed) or (
-        owed[-1] and not any(r.agent_start_ms > max(ended.said.values()) for r in replies)
-    )
+    is_mute = is_left_unanswered(gathered.call)
     failures = {
         talked.failure: talked.failure,
         "the connection was lost": outcome == "dropped",
-        "it left a line unanswered": is_ignored,
-        "it hung up early": outcome == "agent_left" and left_early,
+        "it left a line unanswered": is_ignored or (outcome == "finished" and is_mute),
+        "it hung up early": outcome == "agent_left" and (is_mute or len(ended.said) < len(owed)),
         "it never finished": outcome == "out_of_time",
     }
     failure = next((why for why, holds in failures.items() if holds), None)
-    return _Result(
-        failure, bool(gathered.call.excluded), [each.gap.duration_ms for each in replies]
-    )
+    gaps_ms = [each.gap.duration_ms for each in replies]
+    is_greeted = heard[0].gap_ms is not None if heard else None
+    return _Result(failure, bool(gathered.call.excluded), gaps_ms, is_greeted)
 
 
 def _summed(results: list[_Result], ended: list[Ended]) -> Step:

@@ -19,13 +19,13 @@ from earwitness.core.scenario import Impairments, Persona
 from earwitness.core.timeline import Span
 from earwitness.core.transcriber import Transcriber
 from earwitness.line.exchange import Exchange
-from earwitness.line.orders import Dial, Ended
+from earwitness.line.orders import STOPPED, Dial, Ended
 from earwitness.simulation import dialling, practice, records
 from earwitness.simulation.channel import Channel
 from earwitness.simulation.conversing import converse
 from earwitness.simulation.dialling import Identity
 from earwitness.simulation.ears import heard
-from earwitness.simulation.phoning import Patience, Phoning, UnreachedError
+from earwitness.simulation.phoning import Phoning, UnreachedError
 from earwitness.simulation.rehearsal import Rehearsed
 from earwitness.simulation.speaking import Mouth
 from earwitness.simulation.voice import Voices
@@ -55,7 +55,6 @@ class Errand:
     line: Impairments = field(default_factory=Impairments)
     noise: Sequence[Path] = ()
     rehearsed: Rehearsed = field(default_factory=Rehearsed)
-    patience: Patience = field(default_factory=Patience)
 
 
 @dataclass(frozen=True)
@@ -132,12 +131,14 @@ class Placer:
             dialled.append((self.dial_for(errand, mouth.channel), datetime.now(UTC)))
             return self.exchange.dial(dialled[0][0])
 
-        phoning = Phoning(dial, mouth, None if situation.scenario.script else hear, errand.patience)
+        scenario = situation.scenario
+        phoning = Phoning(dial, mouth, None if scenario.script else hear, scenario)
         try:
             situation, outcome = converse(situation, phoning, errand.think)
             ended = phoning.hang_up()
         except UnreachedError as error:
-            raise dialling.failure(dialled[0][0].url, error.report) from None
+            with dialling.unfilled(errand.agent, errand.variables):
+                raise dialling.failure(dialled[0][0].url, error.report) from None
         except BaseException:
             with suppress(EarwitnessError, UnreachedError):
                 phoning.hang_up()
@@ -162,11 +163,11 @@ class Placer:
                 }:
                     manner = errand.situation.scenario.manner
                     fields["excluded"] = _unconfirmed(manner, fields["caller_acts"], path)
-        answers = errand.situation.scenario.answers
+        answers, keys = errand.situation.scenario.answers, dialling.named(errand.agent)
         record = Record(
             origin="simulation",
             direction="outbound" if answers else "inbound",
-            variables=errand.variables,
+            variables={name: value for name, value in errand.variables.items() if name not in keys},
             **fields,
         )
         arrival = Arrival(
@@ -212,7 +213,11 @@ def after_call(
         "started_at": began,
         "ended_by": "timeout" if waited else ended.by,
         "ended_reason": waited or ended.reason,
-        "excluded": LATE if records.ran_late(ended) else None,
+        "excluded": STOPPED
+        if ended.reason == STOPPED
+        else LATE
+        if records.ran_late(ended)
+        else None,
         "fields": {"late_p99_ms": usual_ms, "late_max_ms": latest_ms},
     }
     record["tools_logged"] = errand.agent.reports_tools or bool(record["tool_calls"])
