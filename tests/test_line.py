@@ -431,7 +431,10 @@ def test_music_is_no_answer(run, monkeypatch):
 
 @pytest.mark.parametrize(("more", "measured"), [({}, 1), ({"greeting_s": 0}, 2)])
 def test_what_may_be_a_late_greeting_has_no_gap(run, more, measured):
-    [heard] = [each.listening for each in run(SCRIPT | more, Agent(greeting=None)).calls]
+    ran = run(SCRIPT | more, Agent(greeting=None), scorers=["reply_gap"])
+    heard = ran.calls[0].listening
+    assert any("greeting_s" in each for each in ran.result.notes) == (measured == 1)
+    assert len(earwitness.show(ran.calls[0].id).scores["reply_gap"].observations) == measured
     assert (len(heard.replies), len(heard.unmeasured)) == (measured, 2 - measured)
 
 

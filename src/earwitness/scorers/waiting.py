@@ -24,11 +24,7 @@ _STRANDED_MS = 10_000
 def reply_gap(call: Call, *, slow_ms: PositiveInt = 2000) -> Score:
     """From the end of the caller's speech to the agent's first audible speech."""
     heard = listening(call)
-    why = "the caller may have spoken softly"
-    if any(each.kind == "hears_no_greeting" for each in call.caller_acts):
-        why = "the greeting may have come late; set greeting_s to 0 if there is none"
-    elif call.caller_acts:
-        why = "the agent may have been answering an earlier line"
+    why = "the caller may have spoken softly, or given up waiting"
     doubted = f"; {len(heard.unmeasured)} unmeasured, as {why}" if heard.unmeasured else ""
     waits = [reply.gap for reply in heard.replies]
     if not waits:

@@ -77,6 +77,12 @@ def result_of(record: Run, project: Project, notes: Sequence[str] = ()) -> RunRe
             f"Any words would pass {plural(len(loose), 'case')}, such as {min(loose)}. To check "
             "what is said, give it a `rule` or `says`."
         )
+    placed = (each.turn.placed for each in record.attempts if each.turn and each.turn.placed)
+    if late := sum(any(a.kind == "hears_no_greeting" for a in each.acts) for each in placed):
+        notes.append(
+            f"In {plural(late, 'call')} no greeting came in time, so the agent's first words have "
+            "no gap. If it has no greeting, set greeting_s to 0."
+        )
     if earlier := [each.verdict for each in record.decisions if each.verdict != found.verdict]:
         notes.append(f"Its verdict was once {earlier[-1]}.")
     if (callers := callers_of(record)) and callers.shared:
