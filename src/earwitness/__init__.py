@@ -26,11 +26,14 @@ if TYPE_CHECKING:
     from earwitness.core.transcript import Word as Word
     from earwitness.stats.sequential import Looks as Looks
     from earwitness.workflows.agreement import agreement as agreement
+    from earwitness.workflows.audit import audit as audit
     from earwitness.workflows.browse import calls as calls
     from earwitness.workflows.browse import originals as originals
     from earwitness.workflows.browse import show as show
+    from earwitness.workflows.bundle import bundle as bundle
     from earwitness.workflows.calibrate import calibration as calibration
     from earwitness.workflows.calling import call as call
+    from earwitness.workflows.closing import unblind as unblind
     from earwitness.workflows.compare import compare as compare
     from earwitness.workflows.compare import report_comparison as report_comparison
     from earwitness.workflows.erase import erase as erase
@@ -51,6 +54,7 @@ if TYPE_CHECKING:
     from earwitness.workflows.project import Project as Project
     from earwitness.workflows.pull import pull as pull
     from earwitness.workflows.redact import redact as redact
+    from earwitness.workflows.register import register as register
     from earwitness.workflows.replay import replay as replay
     from earwitness.workflows.report import report as report
     from earwitness.workflows.reviews import bug_report as bug_report
@@ -65,8 +69,10 @@ if TYPE_CHECKING:
     from earwitness.workflows.score import score as score
     from earwitness.workflows.sheets import export_labels as export_labels
     from earwitness.workflows.sheets import import_labels as import_labels
+    from earwitness.workflows.split import split as split
     from earwitness.workflows.summarise import summarise as summarise
     from earwitness.workflows.timing import timing as timing
+    from earwitness.workflows.verify import verify as verify
 
 _HOMES = {
     "Call": "core.call",
@@ -89,7 +95,9 @@ _HOMES = {
     "Visit": "core.caller",
     "Word": "core.transcript",
     "agreement": "workflows.agreement",
+    "audit": "workflows.audit",
     "bug_report": "workflows.reviews",
+    "bundle": "workflows.bundle",
     "calibration": "workflows.calibrate",
     "call": "workflows.calling",
     "calls": "workflows.browse",
@@ -114,6 +122,7 @@ _HOMES = {
     "preview": "workflows.ingest",
     "pull": "workflows.pull",
     "redact": "workflows.redact",
+    "register": "workflows.register",
     "replay": "workflows.replay",
     "report": "workflows.report",
     "report_comparison": "workflows.compare",
@@ -125,9 +134,12 @@ _HOMES = {
     "scorer": "core.scorer",
     "show": "workflows.browse",
     "show_run": "workflows.run_results",
+    "split": "workflows.split",
     "start_round": "workflows.rounds",
     "summarise": "workflows.summarise",
     "timing": "workflows.timing",
+    "unblind": "workflows.closing",
+    "verify": "workflows.verify",
     "wer": "workflows.hearing",
 }
 __all__ = list(_HOMES)

@@ -8,8 +8,10 @@ import click
 
 from earwitness.cli import (
     agreement,
+    bake_off,
     browse,
     calling,
+    checking,
     compare,
     demo,
     freeze,
@@ -48,6 +50,13 @@ SECTIONS: dict[str, list[click.Command]] = {
         compare.compare,
     ],
     "Tell whether a judge can be trusted": [label.label, agreement.agreement],
+    "Choose a vendor, and defend the choice": [
+        bake_off.split,
+        bake_off.register,
+        bake_off.bundle,
+        checking.verify,
+        checking.audit,
+    ],
     "Run it for a team": [serve.admin],
 }
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument(
     "name",
-    type=click.Choice(["timing", "replay", "live", "agent"]),
+    type=click.Choice(["timing", "replay", "live", "bakeoff", "agent"]),
     default="timing",
     metavar="[NAME]",
 )
@@ -47,8 +47,9 @@ def demo(name: str, into: Path, port: int, switches: tuple[str, ...], as_json: b
     """Score a few synthetic calls with planted faults.
 
     It leaves a working project and its report. NAME is `timing`; `replay`, which freezes misdialled
-    transfers and tries a fix on them; or `live`, which phones our practice agent. `agent` only
-    runs that agent, for you to call. Those two take the voice extra, and download models.
+    transfers and tries a fix on them; `bakeoff`, which compares two made-up vendors and signs the
+    evidence; or `live`, which phones our practice agent. `agent` only runs that agent, for you to
+    call. The last two take the voice extra, and download models.
 
     \b
     Example:
@@ -63,6 +64,12 @@ def demo(name: str, into: Path, port: int, switches: tuple[str, ...], as_json: b
 
         return _steps(
             replay.run(into), into, "Edit intake_agent.py there, and replay again.", as_json
+        )
+    if name == "bakeoff":
+        from earwitness.demos import bakeoff
+
+        return _steps(
+            bakeoff.run(into), into, "Try `earwitness verify` on its evidence.zip.", as_json
         )
     if name == "live":
         from earwitness.demos import live

@@ -183,6 +183,24 @@ def score(name: str, **given: Any) -> None:
 
 
 @click.command()
+@click.argument("name", metavar="[RUN]", default="last")
+@run_output.outputs
+def unblind(name: str, **given: Any) -> None:
+    """Close a registered run's scoring, and name its arms. It is logged.
+
+    \b
+    Example:
+      earwitness runs unblind last
+    """
+    from earwitness.workflows import closing
+    from earwitness.workflows.project import Project
+
+    outputs = run_output.take_outputs(given)
+    with Project() as project:
+        run_output.finish(closing.unblind(name, project=project), project, **outputs)
+
+
+@click.command()
 @click.argument("name", metavar="CASE")
 def erase(name: str) -> None:
     """Take a case and its turns out of every run, for good.
@@ -200,7 +218,7 @@ def erase(name: str) -> None:
     say(f"Erased {name} from the runs. Its file is yours to delete.")
 
 
-@click.group(invoke_without_command=True, commands=[show, score, erase])
+@click.group(invoke_without_command=True, commands=[show, score, unblind, erase])
 @options.as_json
 def runs(as_json: bool) -> None:
     """List every run, the rejected ones too.

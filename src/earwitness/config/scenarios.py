@@ -13,7 +13,7 @@ from earwitness.core.scenario import NOISES, Fact, Persona, Scenario
 
 SHIPPED = Path(__file__).with_name("shipped")
 OF_THE_CASE = (
-    "id rule expect known_failure now language node variables results tools prompt".split()
+    "id source rule expect known_failure now language node variables results tools prompt".split()
 )
 _REDRAWS = 50
 

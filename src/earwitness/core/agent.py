@@ -56,6 +56,7 @@ class AgentSettings(Typed):
         default=False, description="It sends a pcm event for each tool call"
     )
     practice: PracticeSettings | None = Field(default=None, description="Our own receptionist")
+    imported: str | None = Field(default=None, description="Calls made by hand, as agent=NAME")
     version: str | None = Field(default=None, description="Retell's, or your own label")
     platform_url: str | None = Field(default=None, description="Another address of its platform")
     recogniser: RecogniserSettings | None = None
@@ -90,7 +91,7 @@ class AgentSettings(Typed):
         if bool(self.call) != bool(self.protocol):
             raise ValueError("call and protocol go together; the protocol is twilio or pcm")
         own = self.base_url, self.model, self.options, self.prompt, self.tools, self.recogniser
-        if self.is_phoned and any(own):
+        if (self.is_phoned or self.imported) and any(own):
             raise ValueError(f"with {self.kind}, the model, prompt and recogniser are its own")
         if self.protocol != "twilio" and self.parameters:
             raise ValueError("parameters are for the twilio protocol")
@@ -101,7 +102,18 @@ class AgentSettings(Typed):
         return self
 
 
-_KINDS = ("use", "url", "livekit", "pipecat", "vapi", "elevenlabs", "retell", "call", "practice")
+_KINDS = (
+    "use",
+    "url",
+    "livekit",
+    "pipecat",
+    "vapi",
+    "elevenlabs",
+    "retell",
+    "call",
+    "practice",
+    "imported",
+)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ CAUSES = {
     "person_error": "Person's error",
 }
 NOT_APPLICABLE = "not_applicable"
+SCRIPTED = "scripted"
+"""A rater whose name begins so is no person, and validates nothing."""
 MAX_NOTE = 2000
 HELD_BACK_ONE_IN = 3
 Name = Annotated[str, Field(min_length=1, max_length=60)]

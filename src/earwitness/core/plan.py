@@ -11,6 +11,7 @@ from earwitness.core.caller import CallerSettings, Mood, VoiceSettings
 from earwitness.core.errors import InputError
 from earwitness.core.frozen import Names, Typed, explain
 from earwitness.core.metric import Metric, Percent, fraction
+from earwitness.core.registration import Terms
 from earwitness.core.scenario import Impairments
 
 PASSED = "passed"
@@ -61,6 +62,7 @@ class Plan(Typed):
     setup: str | None = Field(default=None, description="For scenarios with no hook of their own")
     reset: str | None = None
     check_values: bool = Field(default=True, description="Whether `expected` values are checked")
+    registration: Terms | None = Field(default=None, description="For a bake-off")
     repeats: int = Field(default=1, ge=1, le=1000)
     scorers: Names = Field(default=(), description="To run on each trial, besides the metrics")
     metric: str | None = Field(default=None, description="With none, each case must pass")
@@ -109,6 +111,12 @@ class Plan(Typed):
         if self.baseline is not None and (self.baseline not in self.arms or len(self.arms) < 2):
             raise ValueError(
                 f"the baseline must be one of two or more arms: {', '.join(self.arms)}"
+            )
+        if self.registration and (
+            self.registration.vendors.keys() != self.arms.keys() or not self.metric
+        ):
+            raise ValueError(
+                f"a registration needs a metric, and a vendor for each of {', '.join(self.arms)}"
             )
         given = [
             name

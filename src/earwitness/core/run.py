@@ -1,15 +1,18 @@
 """A run: one execution of a plan. It lists every trial first, and then logs every attempt."""
 
 import random
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from earwitness.core.agent import Turn
 from earwitness.core.call import SimulatedCaller
 from earwitness.core.case import Case
 from earwitness.core.frozen import Frozen
+from earwitness.core.labelling import Rubric
 from earwitness.core.plan import Plan
+from earwitness.core.registration import chained
 from earwitness.core.score import Score
 from earwitness.core.units import Direction, Unit
 
@@ -40,6 +43,8 @@ class Listing(Frozen):
     """Their digests, in the order in which they are run."""
     trials: tuple[Trial, ...]
     caller: SimulatedCaller | None = None
+    registered: tuple[str, ...] = ()
+    """The plan as it was registered, and then each amendment, as canonical JSON."""
 
     @property
     def arms(self) -> dict[str, str]:
@@ -95,7 +100,30 @@ class Decided(Frozen):
     noise: dict[str, Spread] = {}
 
 
-Entry = Listing | Attempt | Scoring | Scored | Changed | Decided
+class Rated(Frozen):
+    people: dict[str, str]
+    judge: str | None
+    is_fair: bool
+    weight: float
+
+
+class Reliability(Frozen):
+    """People's labels on the primary metric of a registered run, as they stood."""
+
+    rubric: Rubric | None = None
+    """None if it is a measurement, which nobody rates."""
+    is_judged: bool = False
+    rated: tuple[Rated, ...] = ()
+    scripted: int = 0
+    """How many labels came from scripts, and so count for nothing."""
+
+
+class Unblinded(Frozen):
+    at: str
+
+
+Entry = Listing | Attempt | Scoring | Scored | Changed | Decided | Reliability | Unblinded
+KINDS: dict[str, type[Entry]] = {kind.__name__: kind for kind in get_args(Entry)}
 
 
 @dataclass
@@ -113,11 +141,34 @@ class Run:
     scoring: Scoring | None = None
     changes: list[Changed] = field(default_factory=list)
     decisions: list[Decided] = field(default_factory=list)
+    reliability: Reliability | None = None
+    unblinded: Unblinded | None = None
     is_intact: bool = True
     """Whether each entry follows from the one before."""
 
+    @property
+    def is_blind(self) -> bool:
+        terms = self.listing.plan.registration
+        return bool(self.listing.registered and terms and terms.blind and not self.unblinded)
+
+    def read(self, log: Iterable[Sequence[str]]) -> str:
+        """Each entry's kind, hash and body, from the listing on. Gives the last hash."""
+        before = ""
+        for at, (kind, stated, body) in enumerate(log):
+            self.is_intact &= (before := chained(before, kind, body)) == stated
+            self.is_intact &= (kind == "Listing") == (at == 0)
+            if kind != "Listing":
+                self.add(KINDS[kind].model_validate_json(body))
+        return before
+
     def add(self, entry: Entry) -> None:
-        if isinstance(entry, Attempt):
+        if self.unblinded:  # scoring had closed
+            self.is_intact = False
+        if isinstance(entry, Reliability):
+            self.reliability = entry
+        elif isinstance(entry, Unblinded):
+            self.unblinded = entry
+        elif isinstance(entry, Attempt):
             self.attempts.append(entry)
         elif isinstance(entry, Scored):
             self.scores[entry.trial] = entry

@@ -4,6 +4,7 @@ from typing import Any
 
 from earwitness.core.call import ToolCall
 from earwitness.scorers.conversation import Conversation, Sentence
+from earwitness.text.hiding import HIDDEN
 from earwitness.text.words import words
 
 GUARD = (
@@ -43,7 +44,7 @@ def quoted(talk: Conversation, quote: object) -> Sentence | ToolCall | None:
     """The sentence or tool call that a quote begins in, or None for an empty quote."""
     if not isinstance(quote, str):
         raise ValueError("each quote must be a string")
-    if not (wanted := " ".join(words(quote))):
+    if not (wanted := " ".join(words(max(quote.split(HIDDEN), key=len)))):
         return None
     for turn in talk.turns:
         texts = [" ".join(words(each.text)) for each in turn.sentences]

@@ -75,11 +75,12 @@ def _asked_for_person(call: Call) -> bool:
 def _unchecked(case: Case, call: Call, why: str) -> Score:
     """Values that were never checked are no pass. To exhaust a caller's patience is to fail."""
     scenario, english = case.scenario, vocabulary("en")
-    assert scenario and call.simulated_caller
+    assert scenario
     wants_person = phrases.compiled(("@asks_for_person",), english).search
     written = [scenario.goal, scenario.opening, *(each.say for each in scenario.beats)]
     is_own_wish = any(wants_person(phrases.plain(each, english)) for each in written if each)
-    if call.simulated_caller.mood == "moving" and _asked_for_person(call) and not is_own_wish:
+    is_moving = call.simulated_caller and call.simulated_caller.mood == "moving"
+    if is_moving and _asked_for_person(call) and not is_own_wish:
         return Score.of(False, "the caller lost patience, and had to ask for a person")
     return Score.not_applicable(f"the expected values were not checked: {why}")
 

@@ -8,6 +8,7 @@ from earwitness.store.copies import Copies
 from earwitness.store.database import Database
 from earwitness.store.keys import Keys
 from earwitness.store.labels import Labels
+from earwitness.store.ledger import Ledger
 from earwitness.store.pulls import Pulls
 from earwitness.store.removal import Removal
 from earwitness.store.replies import Replies
@@ -34,6 +35,8 @@ class Store:
         self.runs = Runs(self.database)
         self.labels = Labels(self.database, self.scores)
         self.tokens = Tokens(self.database)
+        self.ledger = Ledger(self.database)
+        self.signing = Keys(folder / "signing.key")
         self.upkeep = Upkeep(self.database)
 
     def close(self) -> None:

@@ -203,6 +203,26 @@ class Calls:
         with self.database.reading() as connection:
             return originals(connection, call_id)
 
+    def passes(self, call_id: str) -> list[str]:
+        """The JSON of every transcript that we have made of it, oldest first."""
+        query = sa.select(facts.c.body).where(
+            facts.c.call_id == call_id, facts.c.kind.in_(["heard", "aligned"])
+        )
+        with self.database.reading() as connection:
+            return list(connection.scalars(query.order_by(facts.c.id)))
+
+    def add_record(self, call_id: str, record: Record, source: str) -> None:
+        with self.database.writing() as connection:
+            append_fact(
+                connection,
+                call_id,
+                "record",
+                source,
+                "",
+                record.model_dump_json(exclude_unset=True),
+            )
+            reindex(connection, load(connection, [call_id])[0].call)
+
     def originals_named(self, source: str, name: str) -> list[str]:
         """Those of the call that has this id or alias."""
         known = sa.select(aliases.c.call_id).where(aliases.c.name == name)

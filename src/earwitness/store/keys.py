@@ -15,7 +15,7 @@ class Keys:
         self.path = path
 
     @cached_property
-    def _secret(self) -> bytes:
+    def secret(self) -> bytes:
         if not self.path.exists():
             # A temporary file is owner-only, and linking it cannot replace another process's key.
             with (
@@ -36,4 +36,4 @@ class Keys:
         return self.hashed(plain)
 
     def hashed(self, *parts: str) -> str:
-        return hmac.digest(self._secret, "\0".join(parts).encode(), "sha256").hex()[:32]
+        return hmac.digest(self.secret, "\0".join(parts).encode(), "sha256").hex()[:32]

@@ -1,20 +1,19 @@
 """Runs. A run is its log, to which entries are only ever added."""
 
-import hashlib
 import secrets
-from collections.abc import Sequence
-from typing import NamedTuple, get_args
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from earwitness.core.case import Case
 from earwitness.core.errors import InputError
+from earwitness.core.registration import chained
 from earwitness.core.run import Attempt, Decided, Entry, Listing, Run, Scored
 from earwitness.store.database import Database, among, insert_many, now_ms
 from earwitness.store.inserting import insert_missing
 from earwitness.store.schema import calls, cases, run_log, runs
 
-_KINDS: dict[str, type[Entry]] = {kind.__name__: kind for kind in get_args(Entry)}
 _LAST = sa.select(
     runs.c.last_hash,
     sa.select(sa.func.max(run_log.c.position))
@@ -24,6 +23,11 @@ _LAST = sa.select(
 _ENDED = sa.select(run_log.c.ends).where(
     run_log.c.run_id == sa.bindparam("run"),
     run_log.c.ends.in_(sa.bindparam("trials", expanding=True)),
+)
+_LOG = (
+    sa.select(run_log.c.kind, run_log.c.hash, run_log.c.body)
+    .where(run_log.c.run_id == sa.bindparam("run"))
+    .order_by(run_log.c.position)
 )
 _UPDATE = runs.update().where(runs.c.id == sa.bindparam("run"))
 
@@ -36,10 +40,6 @@ class Heading(NamedTuple):
     is_aa: bool
     verdict: str | None
     """None if it has not finished."""
-
-
-def _chained(before: str, kind: str, body: str) -> str:
-    return hashlib.sha256(f"{before}\n{kind}\n{body}".encode()).hexdigest()
 
 
 class Runs:
@@ -94,12 +94,9 @@ class Runs:
             return [Heading(*row) for row in connection.execute(query)]
 
     def get(self, id_: str) -> Run:
-        log = sa.select(run_log.c.kind, run_log.c.hash, run_log.c.body).where(
-            run_log.c.run_id == id_
-        )
         with self.database.reading() as connection:
             heading = connection.execute(runs.select().where(runs.c.id == id_)).first()
-            rows = connection.execute(log.order_by(run_log.c.position)).all()
+            rows = connection.execute(_LOG, {"run": id_}).all()
             if heading is None or not rows or rows[0].kind != "Listing":
                 raise InputError(f"there is no run {id_!r}; `earwitness runs` lists them")
             listing = Listing.model_validate_json(rows[0].body)
@@ -107,13 +104,14 @@ class Runs:
                 among(cases.c.digest, listing.cases)
             )
             kept = {key: Case.model_validate_json(body) for key, body in connection.execute(query)}
-        run, before = Run(id_, heading.started_ms, listing, list(map(kept.get, listing.cases))), ""
-        for kind, stated, body in rows:
-            run.is_intact &= (before := _chained(before, kind, body)) == stated
-            if kind != "Listing":
-                run.add(_KINDS[kind].model_validate_json(body))
-        run.is_intact &= before == heading.last_hash
+        run = Run(id_, heading.started_ms, listing, list(map(kept.get, listing.cases)))
+        run.is_intact = run.read(rows) == heading.last_hash and run.is_intact
         return run
+
+    def log(self, id_: str) -> Iterator[Sequence[str]]:
+        """Each entry's kind, hash and body."""
+        with self.database.reading() as connection:
+            yield from connection.execute(_LOG, {"run": id_})
 
 
 def _case_rows(
@@ -144,7 +142,7 @@ def _append(connection: sa.Connection, run: Run, entries: Sequence[Entry]) -> No
         kind, body = type(entry).__name__, entry.model_dump_json(exclude_defaults=True)
         ends = entry.trial if isinstance(entry, Attempt) and entry.outcome != "refused" else None
         rows.append(
-            (run.id, position, kind, ends, case, before := _chained(before, kind, body), body)
+            (run.id, position, kind, ends, case, before := chained(before, kind, body), body)
         )
         changed |= {"verdict": entry.verdict} if isinstance(entry, Decided) else {}
     insert_many(connection, run_log, rows)

@@ -257,3 +257,14 @@ tokens = sa.Table(
     sa.Column("role", sa.Text, nullable=False),
     sa.Column("added_ms", sa.BigInteger, nullable=False),
 )
+
+# Append-only, and chained like a run's log. A subject is a held-out set or a registered plan.
+ledger = sa.Table(
+    "ledger",
+    metadata,
+    sa.Column("subject", sa.Text, primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False, index=True),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("hash", sa.Text, nullable=False),
+)

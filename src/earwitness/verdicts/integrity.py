@@ -33,6 +33,11 @@ def problems(run: Run, cases_due: int) -> Iterator[str]:
     pipeline = run.scoring and run.scoring.pipeline
     if any(at not in run.scores or run.scores[at].pipeline != pipeline for at in answered):
         yield "its trials were not all scored in one way; `runs score` scores them again"
+    yield from version_changes(run)
+
+
+def version_changes(run: Run) -> Iterator[str]:
+    listing, ended = run.listing, run.ended()
     for change in run.changes:
         was = listing.pinned[change.arm]
         keys = sorted(key for key in was | change.pinned if was.get(key) != change.pinned.get(key))
@@ -42,5 +47,9 @@ def problems(run: Run, cases_due: int) -> Iterator[str]:
         if each.turn and each.turn.model:
             models[listing.trials[at].arm].add(each.turn.model)
     for code, named in models.items():
-        if len(named) > 1:
+        pinned = listing.pinned[code]
+        if "imported" in pinned and named != {pinned.get("version", min(named))}:
+            versions = ", ".join(sorted(named | {pinned.get("version", min(named))}))
+            yield f"the version of {listing.codes[code]} did not stay as it was pinned: {versions}"
+        elif len(named) > 1:
             yield f"{listing.codes[code]} had several models: {', '.join(sorted(named))}"

@@ -49,6 +49,11 @@ def question_of(plan: Plan, cases: int) -> Question:
     )
 
 
+def _column(name: str, texts: list[str]) -> Column:
+    codes = (coder := Coder()).encode(texts)
+    return Column(name, codes, list(map(str, coder.values)))
+
+
 def _measure(scores: list[Score | None], unit: Unit, better: Direction | None) -> Measure:
     """Where scores have observations, such as reply gaps, a percentile is taken over those."""
     observed = any(each.observations for each in scores if each)
@@ -70,10 +75,6 @@ def outcomes_of(run: Run, cases: int) -> Outcomes:
     assert run.scoring
     trials = [each for each in listing.trials if each.case < cases]
 
-    def column(name: str, texts: list[str]) -> Column:
-        codes = (coder := Coder()).encode(texts)
-        return Column(name, codes, list(map(str, coder.values)))
-
     measures = {}
     for name, (unit, better) in run.scoring.metrics.items():
         scores = [
@@ -82,13 +83,13 @@ def outcomes_of(run: Run, cases: int) -> Outcomes:
         ]
         measures[name] = _measure(scores, unit, better)
     return Outcomes(
-        column("case", [case.id if (case := run.cases[each.case]) else "" for each in trials]),
-        column("arm", [listing.codes[each.arm] for each in trials]),
+        _column("case", [case.id if (case := run.cases[each.case]) else "" for each in trials]),
+        _column("arm", [listing.codes[each.arm] for each in trials]),
         measures,
-        column("condition", [each.condition for each in trials])
+        _column("condition", [each.condition for each in trials])
         if listing.plan.conditions
         else None,
-        column("repeat", [str(each.repeat) for each in trials])
+        _column("repeat", [str(each.repeat) for each in trials])
         if listing.plan.repeats > 1
         else None,
     )
@@ -98,6 +99,34 @@ def compared(run: Run, cases: int) -> Comparison:
     from earwitness.verdicts.compare import compare
 
     return compare(outcomes_of(run, cases), question_of(run.listing.plan, len(run.cases)))
+
+
+def shifted(before: Run, after: Run, arm: str) -> Comparison:
+    """One arm's primary metric in a later run, against its own in an earlier one."""
+    from earwitness.verdicts.compare import compare
+
+    metric = replace(Metric.parse(after.listing.plan.metric or PASSED), threshold=None, margin=None)
+    rows = [
+        (
+            case.id if (case := run.cases[trial.case]) else "",
+            f"{arm} {when}",
+            trial,
+            scored.scores.get(metric.name) if scored else None,
+        )
+        for when, run in (("then", before), ("now", after))
+        for at in sorted(run.ended())
+        for trial, scored in [(run.listing.trials[at], run.scores.get(at))]
+        if run.listing.codes[trial.arm] == arm
+    ]
+    assert after.scoring
+    outcomes = Outcomes(
+        _column("case", [each[0] for each in rows]),
+        _column("arm", [each[1] for each in rows]),
+        {metric.name: _measure([each[3] for each in rows], *after.scoring.metrics[metric.name])},
+        _column("condition", [each[2].condition for each in rows]),
+        _column("repeat", [str(each[2].repeat) for each in rows]),
+    )
+    return compare(outcomes, Question(metric, f"{arm} then", [f"{arm} now"]))
 
 
 def stops_at(run: Run) -> int | None:
@@ -121,6 +150,13 @@ def ruled(run: Run) -> Ruled:
     if plan.metric is None:
         return Ruled(*suite_verdict(results, plan.candidates), results)
     comparison = compared(run, due)
+    if run.listing.registered:
+        from earwitness.verdicts.award import no_award
+
+        if why := no_award(run.reliability):
+            return Ruled(
+                "invalid", why, results, replace(comparison, verdict="invalid", reason=why)
+            )
     excluded = [each.problem for each in run.ended().values() if each.problem]
     cause = (
         f" The first trial left out: {excluded[0]}."

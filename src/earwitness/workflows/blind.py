@@ -1,20 +1,19 @@
 """A call as a rater gets it: what the judge was shown, and nothing that names it or its arm."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from earwitness.core.call import Call, ToolCall
 from earwitness.core.labelling import Item, Round, Rubric
+from earwitness.core.registration import Registered, Terms
 from earwitness.render.numbers import data
 from earwitness.scorers.conversation import conversation
+from earwitness.text.hiding import hidden
 from earwitness.workflows.project import Project
 
-HIDDEN = "[hidden]"
 _LONGEST = 4000
 _ARM_KEYS = ("arm", "variant", "experiment")
-_GAP = r"[\s_-]+"
 
 
 class Line(NamedTuple):
@@ -35,10 +34,18 @@ def _arm(call: Call) -> tuple[str, ...]:
     return call.agent or "", call.agent_version or "", *own
 
 
-def blinding(calls: Sequence[Call], rubric: Rubric) -> dict[str, Any]:
+def _terms(project: Project) -> Iterator[Terms]:
+    for _, event in project.store.ledger.all("registered"):
+        content = Registered.model_validate_json(event.told["document"]).content
+        yield Terms.model_validate(content["plan"]["registration"])
+
+
+def blinding(calls: Sequence[Call], rubric: Rubric, project: Project) -> dict[str, Any]:
     """A round's `hidden` and `shows_prompt`."""
     arms = set(map(_arm, calls))
-    differing = (names for names in map(set, zip(*arms, strict=True)) if len(names) > 1)
+    differing = [names for names in map(set, zip(*arms, strict=True)) if len(names) > 1]
+    if any("case" in call.fields for call in calls):  # it may be a bake-off's
+        differing += [set(each.names) for each in _terms(project) if each.blind]
     # Where arms differ in their prompts, to show one is to name its arm.
     is_shared = len(arms) == 1 or len({call.prompt for call in calls}) == 1
     return {
@@ -47,18 +54,10 @@ def blinding(calls: Sequence[Call], rubric: Rubric) -> dict[str, Any]:
     }
 
 
-def _hider(names: Sequence[str]) -> re.Pattern[str]:
-    """An arm called `A` or `2` is not hidden, since the same is in what people say."""
-    telling = [each for each in names if len(each) > 1 and not each.isdecimal()]
-    longest_first = sorted(telling, key=len, reverse=True)
-    spelt = (_GAP.join(map(re.escape, re.split(_GAP, each))) for each in longest_first)
-    return re.compile(rf"(?<![^\W_])(?:{'|'.join(spelt)})(?![^\W_])", re.IGNORECASE)
-
-
 def blind(item: Item, round_: Round, project: Project) -> Blind:
     call = next(project.store.calls.get([item.call_id])).call
     source = [call.source_id] * any(map(str.isdigit, call.source_id))
-    talk, hider = conversation(call), _hider([*round_.hidden, call.id, *source])
+    talk, names = conversation(call), (*round_.hidden, call.id, *source)
     lines = []
     for turn in talk.turns:
         lines += [Line("tool", _told(each)) for each in turn.tools]
@@ -74,9 +73,9 @@ def blind(item: Item, round_: Round, project: Project) -> Blind:
         else call.ended_by and f"ended by {call.ended_by}"
     )
     return Blind(
-        [Line(each.speaker, hider.sub(HIDDEN, each.text)) for each in lines],
+        [Line(each.speaker, hidden(each.text, names)) for each in lines],
         ending and ending.replace("_", " "),
-        hider.sub(HIDDEN, instructions) or None,
+        hidden(instructions, names) or None,
         call.recording is not None,
     )
 

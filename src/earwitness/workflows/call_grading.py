@@ -54,6 +54,8 @@ class CallGrader:
         if (gathered := self._gathered(id_)) is None:
             return None
         project = self._project
-        new = grade(project, [gathered], only=self._names).new
+        # A score from before the names were hidden must not stand.
+        afresh = bool(project.judges and project.judges.hide)
+        new = grade(project, [gathered], only=self._names, afresh=afresh).new
         kept = project.store.scores.current([id_], project.versions)[id_]
         return gathered.call, kept | {name: score for (_, name), score in new.items()}

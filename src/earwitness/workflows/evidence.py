@@ -1,14 +1,16 @@
 """Draw the evidence that a call lacks from its recording: listening, transcript, alignment."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 
 from earwitness.audio import listener
 from earwitness.core.call import Call
 from earwitness.core.digest import code_digest, digest
 from earwitness.core.errors import EarwitnessError
-from earwitness.core.listening import Fault
+from earwitness.core.listening import Fault, Listening
 from earwitness.core.transcriber import Transcriber
 from earwitness.store.calls import Drawn, StoredCall
 from earwitness.text import alignment
@@ -32,6 +34,16 @@ class Gathered:
 @cache
 def aligner_version() -> str:
     return code_digest(sys.modules[alignment.__name__])
+
+
+def listened(call: Call, paths: Sequence[Path]) -> Listening:
+    assert call.recording
+    if not (acts := call.caller_acts):
+        return listener.listen(paths, call.recording.layout)
+    from earwitness.simulation.owing import doubting
+
+    ends = [each.end_ms for each in acts if each.end_ms]
+    return doubting(listener.listen(paths, call.recording.layout, ends), acts)
 
 
 def gather(project: Project, stored: StoredCall, transcriber: Transcriber | None) -> Gathered:
@@ -58,12 +70,7 @@ def gather(project: Project, stored: StoredCall, transcriber: Transcriber | None
     paths = project.audio_paths(recording)
     if outdated("listening", recording, listener.version()):
         try:
-            ends = [each.end_ms for each in stored.call.caller_acts if each.end_ms]
-            found = listener.listen(paths, recording.layout, ends)
-            if stored.call.caller_acts:
-                from earwitness.simulation.owing import doubting
-
-                found = doubting(found, stored.call.caller_acts)
+            found = listened(stored.call, paths)
             muted = (_MUTED,) * stored.call.redacted
             hold("listening", replace(found, faults=found.faults + muted))
         except EarwitnessError as error:

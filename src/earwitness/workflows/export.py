@@ -18,6 +18,7 @@ from earwitness.render.exports import Per
 from earwitness.store.database import batches
 from earwitness.tables import writing
 from earwitness.workflows.browse import require_calls
+from earwitness.workflows.held_out import note_use
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project
 from earwitness.workflows.redact import Redactor
@@ -144,6 +145,7 @@ def export(
             each.replace(folder / each.name)
         for place in [target, *[folder] * bool(recordings)]:
             project.store.copies.add(ids, text_of(place) + " (redacted)" * redact)
+    note_use(project, "export", calls=ids)
     return replace(result, recordings=len(recordings))
 
 

@@ -71,9 +71,9 @@ def forecast(prepared: Prepared) -> Forecast:
             bills += [
                 (sum(ruled), _REPLY_TOKENS * len(ruled), judge.input_price, judge.output_price)
             ] * (not judge.hears)
-    if prepared.simulator:  # how long a conversation runs cannot be foreseen
+    if prepared.simulator or prepared.by_hand:  # how long a conversation runs cannot be foreseen
         bills = [(0, 0, None, None)]
-        prepared.notes += prepared.simulator.notes()
+        prepared.notes += prepared.simulator.notes() if prepared.simulator else ()
     costs = [
         (given * a + made * b) / 1e6
         for given, made, a, b in bills
@@ -87,7 +87,7 @@ def forecast(prepared: Prepared) -> Forecast:
     return Forecast(
         listing.plan_hash,
         len(prepared.cases),
-        listing.arms,
+        dict.fromkeys(plan.arms, "coded") if plan.registration else listing.arms,
         len(listing.trials),
         tries * sum(given + made for given, made, *_ in bills),
         tries * sum(costs) if len(costs) == len(bills) else None,

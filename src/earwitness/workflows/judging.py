@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any
 
@@ -17,6 +17,7 @@ from earwitness.providers import chat
 from earwitness.providers.openai_api import Connection
 from earwitness.scorers.conversation import conversation
 from earwitness.store import Store
+from earwitness.text.hiding import hidden
 
 HEARD_MS = 180_000
 _GIVE_UP_AFTER = 8
@@ -73,6 +74,8 @@ class Judges:
         self._lock = threading.Condition()
         self._reserved, self._unstored = (0, 0.0), _Unstored()
         self.spent = Spent()
+        self.hide: tuple[str, ...] = ()
+        """Names that no judge is shown."""
         self.afresh = False
         """Whether to ask even what has been answered before."""
 
@@ -87,6 +90,8 @@ class Judges:
         return _Panel(self, members) if members else None
 
     def answer(self, judge: _Judge, calls: list[Call], prompt: Prompt) -> Any:
+        if self.hide:
+            prompt = replace(prompt, evidence=hidden(prompt.evidence, self.hide))
         sent = chat.messages(prompt, self._track(calls[0]) if prompt.hears else None)
         key = digest(judge.connection.name, judge.settings.temperature, prompt.schema, sent)
         ids = [call.id for call in calls if call.id]

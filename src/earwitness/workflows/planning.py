@@ -22,14 +22,17 @@ from earwitness.core.digest import canonical_sha256
 from earwitness.core.errors import InputError
 from earwitness.core.metric import Metric, Percent
 from earwitness.core.plan import MAX_TRIALS, PASSED, Condition, Plan
+from earwitness.core.registration import Terms
 from earwitness.core.run import Listing, Run, Spread, trials_of
 from earwitness.core.units import Unit, change, plural
+from earwitness.verdicts.award import terms_of
 from earwitness.verdicts.question import settled
 from earwitness.verdicts.runs import outcomes_of, question_of
 from earwitness.workflows.project import Project
 from earwitness.workflows.trials import Arm, Grader, moment_of
 
 if TYPE_CHECKING:
+    from earwitness.workflows.by_hand import ByHand
     from earwitness.workflows.simulating import Simulator
 
 
@@ -43,6 +46,7 @@ class Prepared:
     grader: Grader
     notes: list[str] = field(default_factory=list)
     simulator: "Simulator | None" = None
+    by_hand: "ByHand | None" = None
     spread: Spread | None = None
     """Of the primary metric, from an A/A test that still holds, at this plan's size."""
 
@@ -88,6 +92,7 @@ def twinned(plan: Plan) -> Plan:
         "gates": (),
         "counters": (),
         "tried": 1,
+        "registration": None,
     }
     return plan.model_copy(update=changed | unused)
 
@@ -119,7 +124,7 @@ def _simulator(
     from earwitness.workflows.simulating import Simulator
 
     check(plan, cases, named, project)
-    return Simulator(plan, cases, arms, folder, project) if cases[0].scenario else None
+    return Simulator(plan, cases, arms, folder, project, codes) if cases[0].scenario else None
 
 
 def _storable(plan: Plan) -> Plan:
@@ -133,6 +138,12 @@ def _storable(plan: Plan) -> Plan:
     return plan.model_copy(update={"suite": ("suite",), "only": (), "arms": arms})
 
 
+def _lot(terms: Terms, project: Project) -> str:
+    """Anyone could work a bake-off's codes out from its seed. Each unblinding renews them."""
+    opened = len(project.store.ledger.all("unblinded"))
+    return project.store.keys.hashed("codes", terms.title, str(opened))
+
+
 def prepare(plan: Plan, folder: Path, project: Project, *, is_aa: bool = False) -> Prepared:
     """The plan's own paths are from `folder`, and a named agent's from the project's."""
     plan = twinned(plan) if is_aa else plan
@@ -143,9 +154,8 @@ def prepare(plan: Plan, folder: Path, project: Project, *, is_aa: bool = False) 
     chance = random.Random(f"order {plan.seed}")
     suite = chance.sample(sorted(suite, key=lambda each: each[1].id), len(suite))
     paths, cases = [path for path, _ in suite], [case for _, case in suite]
-    codes = dict(
-        zip(ascii_uppercase, chance.sample(sorted(plan.arms), len(plan.arms)), strict=False)
-    )
+    lot = random.Random(_lot(plan.registration, project)) if plan.registration else chance
+    codes = dict(zip(ascii_uppercase, lot.sample(sorted(plan.arms), len(plan.arms)), strict=False))
     arms = {
         code: Arm(
             settings_of(given := plan.arms[name], project),
@@ -157,14 +167,16 @@ def prepare(plan: Plan, folder: Path, project: Project, *, is_aa: bool = False) 
     digests = tuple(
         canonical_sha256(case.model_dump(mode="json", exclude_defaults=True)) for case in cases
     )
-    decided = plan.model_dump(
-        mode="json", exclude={"suite", "only", "arms", "concurrency"}, exclude_defaults=True
-    )
-    hashed = decided | {
+    hashed = terms_of(plan) | {
         "cases": sorted(digests),
         "arms": {codes[code]: each for code, each in pinned.items()},
     }
-    if simulator := _simulator(plan, cases, arms, codes, folder, project):
+    by_hand = simulator = None
+    if any(arm.settings.imported for arm in arms.values()):
+        from earwitness.workflows.by_hand import ByHand
+
+        by_hand = ByHand(plan, cases, {code: arm.settings for code, arm in arms.items()}, project)
+    elif simulator := _simulator(plan, cases, arms, codes, folder, project):
         hashed |= {"simulated": [simulator.caller.digest, *simulator.noise_digests]}
     listing = Listing(
         plan=_storable(plan),
@@ -177,7 +189,7 @@ def prepare(plan: Plan, folder: Path, project: Project, *, is_aa: bool = False) 
         caller=simulator.caller if simulator else None,
     )
     prepared = Prepared(listing, cases, paths, arms, Grader(project, cases, plan.metrics))
-    prepared.simulator = simulator
+    prepared.simulator, prepared.by_hand = simulator, by_hand
     prepared.notes += _unfilled(prepared)
     if project.settings.judges:
         from earwitness.workflows.run_standings import judge_notes
@@ -284,6 +296,8 @@ def _check_noise(prepared: Prepared, project: Project) -> None:
 
 def differences(listing: Listing) -> list[str]:
     """A win by an arm that differs in several things cannot be put down to any one of them."""
+    if listing.plan.registration:  # vendors differ in everything
+        return []
     pinned = {name: listing.pinned[code] for name, code in listing.arms.items()}
     first = listing.plan.baseline or next(iter(listing.plan.arms))
     notes = []

@@ -104,7 +104,7 @@ def start_round(
         }
     reviewed = dict.fromkeys(split[:size])
     ids = list(project.store.calls.numbered([*drawn, *reviewed]).values())
-    shared |= blinding([each.call for each in project.store.calls.get(ids)], rubric)
+    shared |= blinding([each.call for each in project.store.calls.get(ids)], rubric, project)
     return [
         _begun(project, purpose, each, shared)
         for purpose, each in (("sample", drawn), ("review", reviewed))

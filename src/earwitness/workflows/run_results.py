@@ -2,17 +2,21 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from earwitness.core.errors import InputError
+from earwitness.core.registration import DEMONSTRATION, Registered, sha256_of
 from earwitness.core.run import Decided, Run, Spread
 from earwitness.core.score import UNMEASURED
 from earwitness.core.units import change, plural
 from earwitness.render.runs import ArmTally
 from earwitness.render.runs import RunResult as RunResult
 from earwitness.store.runs import Heading
+from earwitness.text.hiding import hidden
+from earwitness.verdicts.award import reliability_of
+from earwitness.verdicts.blinding import blinded
 from earwitness.verdicts.callers import callers_of
 from earwitness.verdicts.runs import Ruled, ruled
 from earwitness.workflows.planning import differences
@@ -45,14 +49,25 @@ def decided(record: Run, project: Project, notes: list[str]) -> RunResult:
 
 
 def result_of(record: Run, project: Project, notes: Sequence[str] = ()) -> RunResult:
-    listing, found = record.listing, ruled(record)
+    shown = blinded(record)
+    found, notes = ruled(shown), [*notes, *_of_registration(record)]
+    if record.is_blind and not (true := ruled(record)).is_sound:  # its reason would name an arm
+        found = replace(
+            found,
+            verdict=true.verdict,
+            reason="This run is void. Unblind it to see why.",
+            comparison=None,
+            is_sound=False,
+        )
+    record, listing = shown, shown.listing
     noise: dict[str, Spread] = {}
     if listing.is_aa and found.verdict != "invalid":
         found, noise = _as_aa(record, found)
     cases = [each for each in found.cases if each.arm != listing.plan.baseline]
     notes = [*differences(listing), *notes]
     is_judged = any(s.judges for each in record.scores.values() for s in each.scores.values())
-    if is_judged or project.settings.judges:  # a case's `passes` leaves no judge's name in the log
+    # A case's `passes` leaves no judge's name in the log.
+    if not listing.registered and (is_judged or project.settings.judges):
         found, standings = _by_standing(record, found, project, is_judged=is_judged)
         notes += standings
     if mended := [each.id for each in cases if each.status == "pass" and each.case.known_failure]:
@@ -109,6 +124,22 @@ def result_of(record: Run, project: Project, notes: Sequence[str] = ()) -> RunRe
     )
 
 
+def _of_registration(record: Run) -> Iterator[str]:
+    terms = record.listing.plan.registration
+    if not (terms and record.listing.registered):
+        return
+    yield from [f"This is a {DEMONSTRATION}."] * terms.demonstration
+    for number, text in enumerate(record.listing.registered[1:], 1):
+        each = Registered.model_validate_json(text)
+        told = f"{', '.join(each.changed[:8])}. Its reason: {each.reason}"
+        told = hidden(told, tuple(terms.names) if record.is_blind else ())
+        yield f"Amendment {number} of {each.at[:10]} ({sha256_of(text)[:12]}) changed {told}"
+    if record.reliability and record.reliability.is_judged:
+        yield f"The primary metric rests on a judge: {reliability_of(record.reliability)[0].words}."
+    if record.is_blind:
+        yield f"The arms are coded. After any labelling, run `earwitness runs unblind {record.id}`."
+
+
 def _by_standing(
     record: Run, found: Ruled, project: Project, *, is_judged: bool
 ) -> tuple[Ruled, list[str]]:
@@ -128,7 +159,7 @@ def _by_standing(
 
 def progress_of(record: Run) -> dict[str, tuple[ArmTally, int]]:
     """By arm, with how many trials it has in all."""
-    listing = record.listing
+    listing = (record := blinded(record)).listing
     each = len(listing.trials) // len(listing.codes)
     return {name: (_tally(record, listing.arms[name]), each) for name in listing.plan.arms}
 

@@ -14,8 +14,10 @@ from earwitness.core.plan import Plan
 from earwitness.core.run import Attempt, Changed, Entry, Run
 from earwitness.core.units import plural
 from earwitness.stats.sequential import Looks
+from earwitness.verdicts.blinding import code_name
 from earwitness.verdicts.runs import stops_at
 from earwitness.workflows.forecast import Forecast, forecast
+from earwitness.workflows.held_out import note_use
 from earwitness.workflows.planning import Prepared, prepare
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project
@@ -25,15 +27,21 @@ from earwitness.workflows.trials import Grader
 PlanOrPath = Plan | str | os.PathLike[str]
 
 
-def _prepared(plan: PlanOrPath, project: Project, *, aa: bool) -> Prepared:
-    if isinstance(plan, Plan):
-        return prepare(plan, project.folder, project, is_aa=aa)
-    return prepare(load_plan(Path(plan)), Path(plan).parent, project, is_aa=aa)
+def _prepared(plan: PlanOrPath, project: Project, *, aa: bool, is_dry: bool = False) -> Prepared:
+    folder = project.folder if isinstance(plan, Plan) else Path(plan).parent
+    prepared = prepare(
+        plan if isinstance(plan, Plan) else load_plan(Path(plan)), folder, project, is_aa=aa
+    )
+    if prepared.listing.plan.registration or prepared.by_hand:
+        from earwitness.workflows.bake_off import hold_to_terms
+
+        hold_to_terms(prepared, folder, project, is_dry=is_dry)
+    return prepared
 
 
 def dry_run(plan: PlanOrPath, *, aa: bool = False, project: Project | None = None) -> Forecast:
     """What a plan would take and could show. No agent or judge is asked."""
-    return forecast(_prepared(plan, project or Project(), aa=aa))
+    return forecast(_prepared(plan, project or Project(), aa=aa, is_dry=True))
 
 
 def run(
@@ -59,12 +67,17 @@ def run(
         )
     if resume:
         record = runs.get(unfinished[0])
+        if record.listing.codes != listing.codes:
+            raise InputError(
+                f"another run was unblinded since {record.id} began; leave out --resume"
+            )
         if None in record.cases or not record.is_intact:
             raise InputError(f"run {record.id} has lost part of its log; leave out --resume")
     with prepared.simulator.started(progress) if prepared.simulator else nullcontext():
         if not resume:
             summary = f"{', '.join(listing.plan.arms)} on {plural(len(prepared.cases), 'case')}"
             record = runs.begin(listing, prepared.cases, summary)
+            _note_run(record, prepared, project)
             prepared.notes += [
                 f"Run {each} of this plan was left unfinished, and is kept."
                 for each in unfinished[:1]
@@ -81,7 +94,27 @@ def run(
     runs.append(record, _changes(prepared))
     if len(record.ended()) < len(listing.trials):  # another process may have done some
         record = runs.get(record.id)
-    return decided(record, project, prepared.notes)
+    return _decided(record, project, prepared.notes)
+
+
+def _decided(record: Run, project: Project, notes: list[str]) -> RunResult:
+    if project.judges:
+        project.judges.hide = ()
+    if record.listing.registered:
+        from earwitness.workflows.closing import reliability
+
+        project.store.runs.append(record, [reliability(record, project)])
+    return decided(record, project, notes)
+
+
+def _note_run(record: Run, prepared: Prepared, project: Project) -> None:
+    told = {"run": record.id, "plan_hash": record.listing.plan_hash}
+    sources = [each.source.call for each in prepared.cases if each.source]
+    note_use(project, "run", calls=sources, files=prepared.paths, **told)
+    if terms := record.listing.plan.registration:
+        from earwitness.workflows.register import subject_of
+
+        project.store.ledger.add(subject_of(terms), "run", **told)
 
 
 def _looks(record: Run) -> list[int]:
@@ -116,9 +149,11 @@ def _attempt(
         )
 
         def take_turn() -> Turn:
+            if prepared.by_hand and calls:
+                return calls.told(prepared.by_hand.turn(trial, case), record.id)
             if not (prepared.simulator and calls):
                 return arm.turn(case, path, condition)
-            name = listing.codes[trial.arm]
+            name = code_name(trial.arm) if record.is_blind else listing.codes[trial.arm]
             return calls.told(
                 prepared.simulator.turn(at, trial, case, path, record.id, name), record.id
             )
@@ -203,6 +238,11 @@ def rescore(
     record = stored(name, project)
     if not record.decisions:
         raise InputError(f"run {record.id} is unfinished; run its plan again with --resume")
+    if record.listing.registered:
+        raise InputError(
+            f"run {record.id} is of a registered plan, whose scorers are fixed; amend it, and "
+            "run it again"
+        )
     grader = Grader(project, filter(None, record.cases), record.listing.plan.metrics)
     project.store.runs.append(record, [grader.scoring])
     _score_again(record, grader, project, progress)

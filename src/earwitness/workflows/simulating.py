@@ -66,7 +66,9 @@ class Simulator:
         arms: Mapping[str, "Arm"],
         folder: Path,
         project: Project,
+        names: Mapping[str, str],
     ) -> None:
+        self._names = names
         self._plan, self._cases, self._arms, self._folder = plan, cases, arms, folder
         self._placer, self._project = Placer(project, plan.voice, folder), project
         self.is_phoned = any(each.settings.is_phoned for each in arms.values())
@@ -143,7 +145,7 @@ class Simulator:
                 )
 
     def turn(self, number: int, trial: Trial, case: Case, path: Path, run: str, name: str) -> Turn:
-        """`name` is the arm's."""
+        """`name` is what its call says of the arm, which in a blind run is its code."""
         scenario, found = _scenario(case), self._rehearsed.get(case.id, Rehearsed())
         for fact in found.garbled.values():
             if kind_of_fact(scenario, fact) != "name":
@@ -161,7 +163,9 @@ class Simulator:
             self._noise.get(line.noise, ()),
             found,
         )
-        visit = Visit(case.id, name, *errand.who, errand.situation.facts, errand.variables)
+        visit = Visit(
+            case.id, self._names[trial.arm], *errand.who, errand.situation.facts, errand.variables
+        )
         try:
             errand = replace(
                 errand, variables=errand.variables | (self._hook(scenario, "setup", visit) or {})
@@ -188,7 +192,9 @@ class Simulator:
             errand,
             talked,
             agent=name,
-            agent_version=self._arms[trial.arm].settings.version,
+            agent_version=None
+            if self._plan.registration
+            else self._arms[trial.arm].settings.version,
             simulated_caller=self.caller,
             stated_language=case.language,
             expected=filled(scenario.expected, talked.situation.facts)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from earwitness.core.call import Call
 from earwitness.core.errors import InputError
-from earwitness.core.labelling import HELD_BACK_ONE_IN, Round, Rubric
+from earwitness.core.labelling import HELD_BACK_ONE_IN, SCRIPTED, Round, Rubric
 from earwitness.core.score import Score
 from earwitness.core.scorer import scores_read
 from earwitness.scorers import TEMPLATES
@@ -90,7 +90,8 @@ class Standings:
         rubric = rubric_of(name, self._project)
         people: dict[str, dict[str, str]] = defaultdict(dict)
         for label in store.labels.on(rubric):
-            people[label.call_id][label.rater] = str(rubric.level(label.score))
+            if not label.rater.startswith(SCRIPTED):
+                people[label.call_id][label.rater] = str(rubric.level(label.score))
         alike = [each.id for each in store.labels.rounds() if each.rubric.asks_as(rubric)]
         drawn = store.labels.items(alike)
         earlier = [id_ for id_, each in samples.items() if each.version != version]

@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from earwitness.agents import agent_for
 from earwitness.agents.messages import messages_of
 from earwitness.core.agent import AgentSettings, Moment, RefusalError, SetUpError, Turn
+from earwitness.core.call import Call
 from earwitness.core.case import Case, Step
 from earwitness.core.digest import code_digest, digest
 from earwitness.core.errors import InputError
@@ -44,7 +45,9 @@ def moment_of(case: Case, condition: Condition | None = None, heard: str | None 
 class Arm:
     def __init__(self, settings: AgentSettings, folder: Path) -> None:
         self.settings, self._recogniser = settings, None
-        self.agent = None if settings.is_phoned else agent_for(settings, folder)
+        self.agent = (
+            None if settings.is_phoned or settings.imported else agent_for(settings, folder)
+        )
         if settings.recogniser:
             from earwitness.agents.recognisers import recogniser_for
 
@@ -52,6 +55,8 @@ class Arm:
         self._unreached = 0
 
     def pinned(self) -> dict[str, Any]:
+        if self.settings.imported:
+            return self.settings.model_dump(include={"imported", "version"}, exclude_none=True)
         if self.settings.is_phoned:
             from earwitness.simulation.dialling import pinned
 
@@ -108,10 +113,18 @@ class Arm:
 
 
 class Grader:
-    """`metrics` are a plan's. Mistakes in them, or in the cases, are raised at once."""
+    """`metrics` are a plan's. Mistakes in them, or in the cases, are raised at once.
+
+    One that `is_offline` is given its calls' scores, and opens no store.
+    """
 
     def __init__(
-        self, project: Project, cases: Iterable[Case], metrics: Iterable[str] = (PASSED,)
+        self,
+        project: Project,
+        cases: Iterable[Case],
+        metrics: Iterable[str] = (PASSED,),
+        *,
+        is_offline: bool = False,
     ) -> None:
         self._project, self._metrics = project, list(metrics)
         self._scorers = {name: "the plan" for name in self._metrics if name not in OF_A_TURN}
@@ -145,10 +158,15 @@ class Grader:
 
             held_to = (*scenarios.ALWAYS, *REACTIONS)
             self._scorers |= dict.fromkeys(filter(project.scorers.__contains__, held_to), "")
-            self.calls = CallGrader(project, set(self._scorers))
+            self.calls = None if is_offline else CallGrader(project, set(self._scorers))
         self._judging = threading.Semaphore(
             self.judges.settings.concurrency if self.judges else 256
         )
+
+    @property
+    def scorers(self) -> list[str]:
+        """Those that its scores rest on."""
+        return sorted(self._scorers)
 
     @cached_property
     def scoring(self) -> Scoring:
@@ -189,21 +207,28 @@ class Grader:
         turn = attempt.turn
         assert turn is not None
         if turn.placed:
-            scores = self._of_call(case, turn, attempt)
+            scores = self._of_call(case, attempt, turn.placed.call)
             return Scored(trial=attempt.trial, pipeline=self.scoring.pipeline, scores=scores)
         scores = {name: self._score(name, case, turn, attempt) for name in self._metrics}
         return Scored(trial=attempt.trial, pipeline=self.scoring.pipeline, scores=scores)
 
-    def _of_call(self, case: Case, turn: Turn, attempt: Attempt) -> dict[str, Score]:
-        assert self.calls and turn.placed
+    def _of_call(self, case: Case, attempt: Attempt, id_: str) -> dict[str, Score]:
+        assert self.calls
         with self._judging:
-            if (found := self.calls.scores(turn.placed.call)) is None:
-                return dict.fromkeys(self._metrics, Score.error("its call was erased"))
-            call, own = found
-            off = Score.not_applicable("it is turned off")
-            scores = {
-                PASSED: scenarios.passed(case, call, turn, self.panel, lambda n: own.get(n, off))
-            }
+            found = self.calls.scores(id_)
+            return (
+                self.of_call(case, attempt, *found)
+                if found
+                else dict.fromkeys(self._metrics, Score.error("its call was erased"))
+            )
+
+    def of_call(
+        self, case: Case, attempt: Attempt, call: Call, own: Mapping[str, Score]
+    ) -> dict[str, Score]:
+        """A trial's scores, from its call's `own`."""
+        turn, off = attempt.turn, Score.not_applicable("it is turned off")
+        assert turn
+        scores = {PASSED: scenarios.passed(case, call, turn, self.panel, lambda n: own.get(n, off))}
         scores |= {name: own[name] for name in REACTIONS if name in own}
         why = scenarios.breakdown(call, turn)
         for name in self._metrics[1:]:

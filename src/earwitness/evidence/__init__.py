@@ -1,0 +1,1 @@
+"""The evidence archive: its members, their hashes and its signature."""
