@@ -2,7 +2,9 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 from bakeoffs import EVALUATOR, VENDORS, held_out, place, plan, write
 from clinic import RUDE, SLY, judge, settle
 from labelling import RATERS, items
@@ -10,6 +12,7 @@ from suites import model, numbered
 
 import earwitness
 from earwitness import InputError, Project, Selection
+from earwitness.config.yaml_files import load_mapping
 from earwitness.demos.vendor_calls import buyers_calls
 from earwitness.workflows import rounds
 from earwitness.workflows.blind import blind
@@ -59,6 +62,28 @@ def test_a_refresh_retires_the_held_out_set_and_draws_from_new_callers():
     assert len(new.held_out) == 12 and all(int(each.id[-3:]) > 20 for each in new.held_out)
     with pytest.raises(InputError, match="since it was registered"):
         earwitness.run("plan.yaml")
+
+
+def test_a_recorded_turn_with_a_pause_in_it_is_one_line():
+    said = [("caller", "I would like"), ("caller", "a table"), ("agent", "Yes"), ("caller", "Bye")]
+    utterances = [
+        {"speaker": who, "text": text, "start_ms": 1500 * at, "end_ms": 1500 * at + 700}
+        for at, (who, text) in enumerate(said)
+    ]
+    Path("in").mkdir()
+    for name in "ab":
+        sound = np.zeros((48_000, 2))
+        for at, (who, _) in enumerate(said):
+            tone = np.sin(np.arange(5600) * ord(name) / 400) * np.hanning(5600) / 2
+            sound[12_000 * at :][:5600, int(who == "agent")] = tone
+        soundfile.write(f"in/{name}.wav", sound, 8000)
+        write(f"in/{name}.json", {"caller_channel": "left", "utterances": utterances})
+    write("earwitness.yaml", {"transcriber": "off"})
+    earwitness.import_calls("in")
+    earwitness.score()
+    earwitness.split("split", recorded=True, redact=False)
+    [path] = Path("split/held-out").glob("*.yaml")
+    assert [e["say"] for e in load_mapping(path)["script"]] == ["I would like a table", "Bye"]
 
 
 def test_twins_across_the_sets_and_names_in_key_terms_are_found():
@@ -239,6 +264,72 @@ def test_a_later_audit_takes_later_calls_and_is_set_against_the_first():
     assert any("baseline run" in each and "worse" in each for each in result.notes)
     history = earwitness.audit("last", "audit.html").history
     assert [each["arms"][VENDORS[0]]["estimate"] for each in history] == pytest.approx([1, 1 / 3])
+
+
+def closed(cases, *how, **more):
+    place(cases, *how, **more)
+    earwitness.run("plan.yaml")
+    earwitness.unblind()
+    return earwitness.audit()
+
+
+def test_running_again_until_it_passes_is_not_independent_unless_a_version_is_new():
+    cases = held_out(12)
+    plan()
+    earwitness.register("plan.yaml")
+    place(cases, lambda *_: False)
+    assert closed(cases).tests[0].score == 2
+    with pytest.raises(InputError, match="no new call"):  # the spare ones are stale
+        earwitness.run("plan.yaml")
+    found = closed(cases)
+    assert found.tests[0].score == 1 and "best of several" in found.tests[0].why
+    plan(vendor={"versions": {"agent": "build-7", "prompt": "second"}})
+    earwitness.register("plan.yaml", amend="New prompts")
+    assert closed(cases).tests[0][1:] == (
+        2,
+        "It was hashed before its first call, with 1 amendment. This is run 3 of it.",
+    )
+
+
+def test_splitting_again_under_a_new_title_clears_no_record():
+    cases = held_out(12)
+    plan()
+    earwitness.register("plan.yaml")
+    closed(cases)
+    earwitness.split("again")
+    plan({"title": "Afresh", "manifest": "again/manifest.json"}, suite="again/held-out")
+    earwitness.register("plan.yaml")
+    assert "used 1 time outside this plan" in closed(cases).tests[1].why
+
+
+def test_an_arms_calls_cannot_be_picked_by_how_they_went():
+    cases = held_out(12)
+    for picking in "score=task_correct=pass", "ended_by=caller", "since=1h":
+        plan(arms={name: {"imported": f"agent={name},{picking}"} for name in VENDORS})
+        with pytest.raises(InputError, match="went badly"):
+            earwitness.register("plan.yaml")
+    plan(arms={name: {"imported": f"agent={name},tag=good"} for name in VENDORS})
+    earwitness.register("plan.yaml")
+    place(cases, lambda *_: False)
+    assert "24 imported calls of its cases" in closed(cases, tags=["good"]).tests[0].why
+
+
+def test_key_terms_are_not_shared_and_a_claim_on_passed_is_measured():
+    cases = held_out(12)
+    plan(vendor={"key_terms": ["Zanzibar"], "claims": {"passed": "95%"}})
+    assert "Zanzibar" not in earwitness.register("plan.yaml").path.read_text()
+    assert closed(cases).facts.summaries[VENDORS[0]]["passed"].counts["ok"] == 12
+
+
+def test_a_clip_cannot_be_swapped_once_it_is_registered():
+    Path("cases").mkdir()
+    write("cases/a.yaml", {"script": [{"play": "a.wav"}]})
+    soundfile.write("cases/a.wav", [0.1] * 8000, 8000)
+    plan({"manifest": None}, suite="cases")
+    earwitness.register("plan.yaml")
+    soundfile.write("cases/a.wav", [0.2] * 8000, 8000)
+    with pytest.raises(InputError, match="clips"):
+        earwitness.run("plan.yaml")
 
 
 def test_the_docs_plan_registers():

@@ -73,6 +73,10 @@ def edit_plan(found):
     found["plan/000.json"] = found["plan/000.json"].replace(b'"tried":9', b'"tried":1')
 
 
+def cut_ledger(found):
+    found["ledger/plan.jsonl"] = found["ledger/plan.jsonl"].splitlines(keepends=True)[0]
+
+
 def change_verdict(found):
     found["about.json"] = json.dumps(json.loads(found["about.json"]) | {"verdict": "fail"}).encode()
 
@@ -85,6 +89,7 @@ def change_verdict(found):
         (drop_call, "call.json is missing", "has been dropped"),
         (reorder_log, "log.jsonl has been changed", "reordered or edited"),
         (edit_plan, "plan/000.json has been changed", "the plan has been edited"),
+        (cut_ledger, "plan.jsonl has been changed", "has been cut short"),
         (change_verdict, "about.json has been changed", "and the log gives"),
     ],
 )

@@ -85,10 +85,12 @@ def split(
         say(f"Held-out {held} is the same as {other}, or nearly.")
     for each in found.skipped[:5]:
         paragraph(f"Left out: {each}")
+    if more := len(found.skipped[5:]):
+        say(f"... and {more:,} more, which --json lists.")
     if found.no_caller:
         paragraph(
-            f"{plural(found.no_caller, 'case has', 'cases have')} no known caller, who may so "
-            "be on both sides."
+            f"{plural(found.no_caller, 'case has', 'cases have')} no known caller, so one "
+            "person may be on both sides."
         )
     say(f"Give vendors {into / 'development'} alone. The manifest's SHA-256 is {found.sha256}")
 

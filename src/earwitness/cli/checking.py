@@ -108,6 +108,10 @@ def audit(source: str, plan_hash: str | None, output: Path, as_json: bool) -> No
         )
         table(["", "", "Basis", "Checklist"], rows, right=[0])
         say()
+        for problem in found.verified["problems"][:5]:
+            paragraph(f"The evidence does not verify: {problem}.")
+        for note in found.verified["notes"]:
+            paragraph(note)
         paragraph(f"{found.verdict.upper()}. {found.reason}")
         paragraph(found.conclusion, "bold")
         say(f"Report: {output}", "dim")

@@ -18,6 +18,7 @@ HASHES, SIGNATURE = "SHA256SUMS", "SIGNATURE.json"
 MAX_MEMBERS, MAX_TEXT_BYTES, MAX_AUDIO_BYTES, MAX_RATIO = 1_000_000, 2**28, 2**31, 200
 DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError, ValueError)
 _NAME = re.compile(r"(\w[\w.-]{0,99}/){0,3}\w[\w.-]{0,99}", re.ASCII)
+_AUDIO = re.compile(r"calls/[^/]+/audio-")
 _CHUNK = 2**20
 
 
@@ -93,7 +94,7 @@ class Reader:
         if len(listed) > MAX_MEMBERS:
             return f"it has over {MAX_MEMBERS:,} members"
         for each in listed:
-            shown, is_text = repr(each.filename[:80]), "/audio" not in each.filename
+            shown, is_text = repr(each.filename[:80]), not _AUDIO.match(each.filename)
             if not _NAME.fullmatch(each.orig_filename.removesuffix("/")) or stat.S_ISLNK(
                 each.external_attr >> 16
             ):

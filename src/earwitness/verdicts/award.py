@@ -31,19 +31,24 @@ def terms_of(plan: Plan) -> dict[str, Any]:
 def bound(listing: Listing) -> dict[str, Any]:
     """The part of a registration that a run's listing must agree with.
 
-    A prompt is there as its hash, since every vendor is sent the document.
+    A prompt or a list of key terms is there as its hash, since every vendor is sent the document.
     """
+    plan = terms_of(listing.plan)
+    for vendor in plan.get("registration", {}).get("vendors", {}).values():
+        if "key_terms" in vendor:
+            vendor["key_terms"] = [f"sha256:{sha256_of(canonical(vendor['key_terms']))}"]
     arms = {
         listing.codes[code]: {
             name: value
-            if len(text := canonical(value)) <= _SHORT and name != "prompt"
+            if len(text := canonical(value)) <= _SHORT
+            and not name.endswith(("prompt", "key_terms"))
             else f"sha256:{sha256_of(text)}"
             for name, value in pinned.items()
         }
         for code, pinned in listing.pinned.items()
     }
     return {
-        "plan": terms_of(listing.plan),
+        "plan": plan,
         "arms": arms,
         "cases": sorted(listing.cases),
         "sample_size": {"cases": len(listing.cases), "trials": len(listing.trials)},

@@ -2,12 +2,19 @@
 
 from dataclasses import replace
 
-from earwitness.core.run import Attempt, Run, Scored
+from earwitness.core.run import Attempt, Listing, Run, Scored
 from earwitness.text.hiding import hidden
 
 
 def code_name(code: str) -> str:
     return f"arm {code}"
+
+
+def names_of(listing: Listing) -> tuple[str, ...]:
+    """Those that were declared, and each arm's own model and version."""
+    terms = listing.plan.registration
+    own = {each.get(key) for each in listing.pinned.values() for key in ("model", "version")}
+    return tuple(sorted({*(terms.names if terms else ()), *map(str, filter(None, own))}))
 
 
 def blinded(run: Run) -> Run:
@@ -16,7 +23,7 @@ def blinded(run: Run) -> Run:
     if not (run.is_blind and plan.registration):
         return run
     names, codes = (
-        tuple(plan.registration.names),
+        names_of(listing),
         {code: code_name(code) for code in sorted(listing.codes)},
     )
     changed = {

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
-from earwitness.core.registration import DEMONSTRATION, Event, Registered, Terms
+from earwitness.core.registration import DEMONSTRATION, Event, Registered, Terms, sha256_of
 from earwitness.core.run import Run
 from earwitness.core.units import plural
 from earwitness.stats.summary import Summary
@@ -14,6 +15,7 @@ from earwitness.verdicts.judges import rounded_down
 from earwitness.verdicts.results import Comparison
 
 NEEDED, GATING = 10, 6
+_RETEST_DAYS = 60
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,30 @@ class Item(NamedTuple):
     why: str
 
 
+def _versions(document: Registered) -> dict[str, Any]:
+    vendors = document.content["plan"]["registration"]["vendors"]
+    return {arm: each.get("versions") for arm, each in vendors.items()}
+
+
+def _retried(facts: Facts, own: int) -> str | None:
+    """An earlier run with a result, since which nothing has happened to call for another."""
+    assert facts.terms
+    before = facts.plan_events[:own]
+    decided = {e.told["run"] for e in before if e.kind == "unblinded" and e.told["arms"]}
+    if facts.content["held_out"]:  # a fresh set is a new test
+        decided &= {each.told.get("run") for each in facts.set_events}
+    documents = dict(
+        zip(map(sha256_of, facts.run.listing.registered), facts.documents, strict=False)
+    )
+    soon = timedelta(facts.terms.retest_days or _RETEST_DAYS) / 2
+    for told in (e.told for e in before if e.kind == "run" and e.told["run"] in decided):
+        then, now = (datetime.fromisoformat(e["at"]) for e in (told, facts.plan_events[own].told))
+        was, versions = _versions(documents[told["plan_hash"]]), _versions(facts.documents[-1])
+        if now - then < soon and all(was[arm] == versions[arm] for arm in was.keys() & versions):
+            return f"Run {told['run']} of {told['at'][:10]}"
+    return None
+
+
 def _registration(facts: Facts) -> tuple[int, str]:
     if not facts.documents:
         return 0, "The plan was not registered."
@@ -80,11 +106,22 @@ def _registration(facts: Facts) -> tuple[int, str]:
             f"{plural(unfinished, 'earlier run')} of it never closed, so this may be the best "
             "of several.",
         )
+    if earlier := _retried(facts, own):
+        return (
+            1,
+            f"{earlier} had a result already, and no new test was due, so this may be the best "
+            "of several.",
+        )
+    if strays := facts.plan_events and facts.plan_events[own].told.get("unchosen"):
+        return (
+            1,
+            f"{plural(strays, 'imported call')} of its cases went to no arm, so the rest may "
+            "have been picked.",
+        )
     first = kinds.index("run") if "run" in kinds else own
     later = facts.documents[kinds[:first].count("registered") :]
-    if rescored := [
-        n for each in later for n in each.changed if n.startswith(("scoring.settings", "primary"))
-    ]:
+    scoring = "scoring.settings", "scoring.judges", "primary"
+    if rescored := [n for each in later for n in each.changed if n.startswith(scoring)]:
         return 1, f"How it is scored was amended after a run had been seen ({rescored[0]})."
     if facts.undated_calls:
         return (
@@ -93,7 +130,9 @@ def _registration(facts: Facts) -> tuple[int, str]:
             "that the plan came first.",
         )
     amended = f", with {plural(len(facts.documents) - 1, 'amendment')}" * bool(facts.documents[1:])
-    return 2, f"It was hashed before its first call{amended}."
+    number = kinds[:own].count("run") + 1
+    again = f" This is run {number} of it." * (number > 1)
+    return 2, f"It was hashed before its first call{amended}.{again}"
 
 
 def _held_out(facts: Facts) -> tuple[int, str]:

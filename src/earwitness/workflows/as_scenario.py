@@ -1,11 +1,13 @@
 """A real call as a scenario: what its caller wanted, what they knew, and perhaps their voice."""
 
 import re
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from earwitness.core.call import Call
 from earwitness.core.errors import InputError
+from earwitness.core.timeline import Span
 from earwitness.scorers.conversation import Conversation, conversation, unreadable
 from earwitness.scorers.values import details
 from earwitness.text.entities import kind_of
@@ -71,25 +73,27 @@ def with_recordings(
     from earwitness.audio.playback import caller_clip
 
     timed = call.heard or call.aligned
-    turns = [
-        each
-        for each in (timed.by("caller") if timed else ())
+    said = sorted(
+        (each.span.start_ms, each.span.end_ms, each.speaker, each.text)
+        for each in (timed.utterances if timed else ())
         if each.span and each.audible is not False
-    ]
+    )
+    # The caller waits for a reply after each line, so a pause within a turn must not end one.
+    turns = [list(own) for who, own in groupby(said, lambda each: each[2]) if who == "caller"]
     if not (call.recording and turns and call.recording.layout != "mixed") or call.redacted:
         raise InputError("it has no recording with the caller on a channel of their own")
     script = []
-    for number, each in enumerate(turns, 1):
-        assert each.span
+    for number, turn in enumerate(turns, 1):
+        starts, ends, _, texts = zip(*turn, strict=True)
         clip = path.with_name(f"{path.stem}-{number}.wav")
         clip.write_bytes(
             caller_clip(
                 project.audio_paths(call.recording),
                 call.recording.layout,
-                each.span.padded(_MARGIN_MS),
+                Span(min(starts), max(ends)).padded(_MARGIN_MS),
             )
         )
-        script.append({"play": clip.name, "say": _plain(each.text)})
+        script.append({"play": clip.name, "say": _plain(" ".join(texts))})
     return {name: value for name, value in scenario.items() if name != "opening"} | {
         "script": script
     }

@@ -100,15 +100,15 @@ def _facts(dossier: Dossier, units: dict[str, Unit], *, is_intact: bool) -> inde
         ["calls", "early_calls", "undated_calls", "unversioned_calls", "with_facts"], 0
     )
     for at, attempt in run.ended().items():
-        if not (attempt.turn and attempt.turn.placed):
+        if not attempt.turn:
             continue
-        call, kept = dossier.call(attempt.turn.placed.call)
-        code, own = (
-            listing.trials[at].arm,
-            {each.scorer: each.score for each in kept if each.version},
-        )
+        call, kept = dossier.call(attempt.turn.placed.call) if attempt.turn.placed else (None, [])
+        code, own = listing.trials[at].arm, {e.scorer: e.score for e in kept if e.version}
+        own |= run.scores[at].scores if at in run.scores else {}
         for name in dict.fromkeys(names):
             scores[listing.codes[code]][name].append(own.get(name))
+        if call is None:
+            continue
         is_imported = "imported" in listing.pinned[code]
         counts["calls"] += 1
         counts["early_calls"] += bool(

@@ -1,5 +1,6 @@
 """Fill a run's trials with imported calls, for vendors that can be reached only by hand."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -11,7 +12,7 @@ from earwitness.core.errors import InputError
 from earwitness.core.plan import Plan
 from earwitness.core.run import Trial
 from earwitness.core.scenario import filled
-from earwitness.core.selection import selection_from_text
+from earwitness.core.selection import Selection, selection_from_text
 from earwitness.core.units import plural
 from earwitness.workflows.project import Project
 
@@ -20,6 +21,14 @@ _OUTCOMES: dict[str | None, Outcome] = {
     "timeout": "silence",
     "agent": "agent_left",
 }
+
+_OUTCOMES_OF_CALLS = {"scores", "failing", "lacks", "words", "ended_by", "ended_reason"}
+_MOVING = re.compile(r"(^|,)\s*(since|until|on)\s*=(?!\s*\d{4}-)")
+
+
+def _is_fair(text: str) -> bool:
+    chosen_by = selection_from_text(text).model_dump(exclude_defaults=True)
+    return _OUTCOMES_OF_CALLS.isdisjoint(chosen_by) and not _MOVING.search(text)
 
 
 class ByHand:
@@ -41,8 +50,16 @@ class ByHand:
             raise InputError(
                 f"{moment.id} is a frozen turn, and a call made by hand takes a scenario"
             )
+        for text in (str(each.imported) for each in arms.values()):
+            if plan.registration and not _is_fair(text):
+                raise InputError(
+                    f"{text} could pass over a call that went badly; choose an arm's calls by "
+                    "agent, version, tag, field or fixed date"
+                )
         self._plan, self._cases, self._arms, self._project = plan, cases, arms, project
         self._calls: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+        self.unchosen = 0
+        """Calls of its cases that are in no arm."""
 
     def find(self, used: set[str]) -> None:
         """`used` are the calls of earlier runs."""
@@ -65,6 +82,13 @@ class ByHand:
                     )
                 condition = conditions.get(id_, [""])[0] if self._plan.conditions else ""
                 self._calls[code, cases[id_][0], condition].append(id_)
+        ours = {each.id for each in self._cases}
+        rest = [e for e in project.ids(Selection()) if e not in used and e not in owners]
+        named, placed = (project.store.calls.values_of(rest, each) for each in ("case", "run"))
+        runs = {each.id for each in project.store.runs.headings()}  # which log their own calls
+        self.unchosen = sum(
+            each[0] in ours and runs.isdisjoint(placed.get(id_, ())) for id_, each in named.items()
+        )
         kinds = project.store.calls.headings(list(owners))[1] if owners else kinds
         if len(kinds) > 1:
             raise InputError(
@@ -93,6 +117,8 @@ class ByHand:
             yield f"No call has been imported for {plural(lacking, 'trial')}."
         if spare := sum(each for each in counts if each > 0):
             yield f"{plural(spare, 'later call')} of a case that had one went unused."
+        if self.unchosen:
+            yield f"{plural(self.unchosen, 'call')} of these cases went to no arm."
 
     def turn(self, trial: Trial, case: Case) -> Turn:
         ids = self._calls.get((trial.arm, case.id, trial.condition), [])[trial.repeat - 1 :][:1]

@@ -16,6 +16,7 @@ from earwitness.scorers.outcomes import matter
 from earwitness.text.entities import kind_of
 from earwitness.workflows.as_scenario import as_scenario, with_recordings
 from earwitness.workflows.browse import ScoredCall, calls
+from earwitness.workflows.held_out import clips_of
 from earwitness.workflows.project import Project
 from earwitness.workflows.redact import Redactor
 
@@ -86,6 +87,7 @@ def _from_call(
     ):
         raise InputError(
             "it has no transcribed recording with the caller on a channel of their own"
+            + "; try `earwitness score` first" * bool(call.recording and not call.listening)
         )
     id_ = call.id
 
@@ -152,11 +154,10 @@ def _from_case(
         own = {name: str(value) for name, value in shown.items() if value is not None} | own
         said = [scenario.opening or scenario.goal, *(each.say for each in scenario.beats)]
     own = ({"intent": case.id.rpartition("/")[0]} if "/" in case.id else {}) | own
-    clips = [case.clip, *(each.play for each in (scenario.beats if scenario else ()))]
 
     def write(target: Path) -> None:
         shutil.copyfile(path, target)
-        for name in filter(None, clips):
+        for name in clips_of(case):
             (target.parent / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path.parent / name, target.parent / name)
 

@@ -127,6 +127,11 @@ class Dossier:
             ]
             if list(map(sha256_of, manifests)) != [split["sha256"]]:
                 yield "the held-out manifest is not the one that was registered"
+        ledgers = [("plan", self.plan_events, "run"), ("plan", self.plan_events, "unblinded")]
+        for name, events, kind in ledgers + [("held-out", self.set_events, "use")] * bool(split):
+            if not any(each.kind == kind and each.told.get("run") == run.id for each in events):
+                yield f"ledger/{name}.jsonl has been cut short: it lacks this run"
+                break
         if not run.unblinded:
             yield "the log ends before scoring closed"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -45,6 +46,22 @@ def note_use(
         members = Manifest.model_validate_json(event.told["manifest"]).held_out
         if count := sum(each.sha256 in used or each.call in used for each in members):
             project.store.ledger.add(subject, "use", what=what, cases=count, **told)
+
+
+def earlier_uses(manifest: Manifest, project: Project) -> list[dict[str, Any]]:
+    """Of other held-out sets with any of its cases, so that splitting again clears no record."""
+    own = {key for each in manifest.held_out for key in (each.sha256, each.call) if key}
+    found: dict[str, dict[str, Any]] = {}
+    for subject, event in project.store.ledger.all("split"):
+        members = Manifest.model_validate_json(event.told["manifest"]).held_out
+        if any(each.sha256 in own or each.call in own for each in members):
+            found |= {e.body: e.told for e in project.store.ledger.of(subject) if e.kind == "use"}
+    return sorted(found.values(), key=lambda each: each["at"])
+
+
+def clips_of(case: Case) -> list[str]:
+    beats = case.scenario.beats if case.scenario else ()
+    return list(filter(None, [case.clip, *(each.play for each in beats)]))
 
 
 def names_in(cases: Iterable[Case]) -> set[str]:

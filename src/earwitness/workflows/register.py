@@ -150,6 +150,13 @@ def content_of(
         },
         "noise": prepared.simulator.noise_digests if prepared.simulator else [],
     }
+    clips = {
+        f"{case.id} {name}": file_sha256(path.parent / name)
+        for case, path in zip(prepared.cases, prepared.paths, strict=True)
+        for name in held_out.clips_of(case)
+        if (path.parent / name).is_file()
+    }
+    found |= {"clips": sha256_of(canonical(clips))} if clips else {}
     return json.loads(canonical(found)), leaks
 
 

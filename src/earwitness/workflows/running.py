@@ -114,7 +114,8 @@ def _note_run(record: Run, prepared: Prepared, project: Project) -> None:
     if terms := record.listing.plan.registration:
         from earwitness.workflows.register import subject_of
 
-        project.store.ledger.add(subject_of(terms), "run", **told)
+        unchosen = {"unchosen": prepared.by_hand.unchosen} if prepared.by_hand else {}
+        project.store.ledger.add(subject_of(terms), "run", **told, **unchosen)
 
 
 def _looks(record: Run) -> list[int]:

@@ -18,7 +18,13 @@ from earwitness.stats.splitting import chosen, groups_of
 from earwitness.store.ledger import now
 from earwitness.text.words import unaccented, words
 from earwitness.workflows.candidates import Candidate, of_calls, of_cases
-from earwitness.workflows.held_out import DEVELOPMENT, HELD_OUT, MANIFEST, read_manifest
+from earwitness.workflows.held_out import (
+    DEVELOPMENT,
+    HELD_OUT,
+    MANIFEST,
+    earlier_uses,
+    read_manifest,
+)
 from earwitness.workflows.project import Project
 
 STRATA = ("intent", "accent", "noise", "line")
@@ -95,7 +101,10 @@ def split(
         replaces=earlier[0] if earlier else None,
     )
     text, ledger = canonical(manifest.model_dump(mode="json")), project.store.ledger
+    uses = earlier_uses(manifest, project)
     ledger.add(sha256_of(text), "split", manifest=text)
+    for told in uses:
+        ledger.add(sha256_of(text), "use", **told)
     if earlier:
         ledger.add(earlier[0], "retired", by=sha256_of(text))
     (folder / MANIFEST).write_bytes(text.encode())

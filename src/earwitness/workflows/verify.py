@@ -96,6 +96,8 @@ def _of_signer(dossier: Dossier, plan_hash: str | None, found: Verified) -> Iter
             f"Amendment {number} of {each.at[:10]}{', which came after your hash,' * is_news} "
             f"changed {', '.join(each.changed[:8])}: {each.reason}"
         )
+    if (runs := sum(each.kind == "run" for each in dossier.plan_events)) > 1:
+        found.notes.append(f"Its plan has been run {runs} times. `earwitness audit` lists them.")
     if plan_hash is None or not hashes:
         why = (
             "Give --plan-hash, as you were sent it before the run."
