@@ -24,6 +24,10 @@ SPELT = (
     "Clarke Browne Greene Thomsen Petersen Whyte Tayler Myller Wilsen Harriss".split(),
 )
 """These are said as common names are, and spelt otherwise."""
+BOOKED = [
+    *map(" ".join, zip(SPELT[0], "Baker Hill Turner Parker Young".split() * 2, strict=True)),
+    *map(" ".join, zip("David Susan Paul Helen Peter".split() * 2, SPELT[1], strict=True)),
+]
 SCRIPTED = {
     "script": [NAMES["opening"], "The name is {name}.", "Yes, that's right."],
     "facts": {"name": [f"{first} {last}" for first in SPELT[0] for last in SPELT[1]]},
@@ -74,6 +78,11 @@ def spelt_names(run):
     return _names(run, SCRIPTED, SPELT[0] + SPELT[1])
 
 
+def booked_names(run):
+    """The key terms are the whole names on the day's list of bookings."""
+    return _names(run, SCRIPTED | {"facts": {"name": BOOKED}}, BOOKED)
+
+
 def moods(run):
     arms = {
         "ignoring": practice(delay_ms=3200, ignores_person=True),
@@ -108,7 +117,8 @@ def faults(run):
 
 
 def main():
-    experiments = {each.__name__: each for each in (twins, irish_names, spelt_names, moods, faults)}
+    listed = twins, irish_names, spelt_names, booked_names, moods, faults
+    experiments = {each.__name__: each for each in listed}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the project, which is kept")
     parser.add_argument("--only", nargs="+", choices=experiments, default=experiments)

@@ -332,6 +332,17 @@ def test_a_clip_cannot_be_swapped_once_it_is_registered():
         earwitness.run("plan.yaml")
 
 
+def test_a_bundle_holds_the_clips_that_its_cases_play():
+    Path("cases").mkdir()
+    write("cases/a.yaml", {"script": [{"play": "a.wav"}]})
+    soundfile.write("cases/a.wav", [0.1] * 8000, 8000)
+    plan({"manifest": None}, suite="cases")
+    earwitness.register("plan.yaml")
+    assert closed({"a": "123"}).tests[4].score == 2
+    Path("cases/a.wav").unlink()
+    assert "lacks 1 clip" in earwitness.audit().tests[4].why
+
+
 def test_the_docs_plan_registers():
     held_out(10)
     page = Path(__file__).parent.parent / "docs/bake-off.md"

@@ -138,6 +138,9 @@ def test_a_changed_judge_is_tested_at_once_and_has_no_rate_until_all_is_scored(c
         [after] = cli("agreement", "--json").rows
         assert (after["untested"], after["parts"][0]["standing"]["status"]) == (0, "unfit")
         assert after["rates"] == {}
+        assert earwitness.summarise()[0].summaries["polite"].estimates == {}
+        with served() as url:
+            assert "polite" not in httpx2.get(f"{url}/api/scores").text
         settle(judge.url, judges={"models": [{"model": "k", "base_url": judge.url}]})
         earwitness.score(earwitness.Selection(ids=()))
         assert calibration("polite").untested == 0

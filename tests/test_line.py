@@ -419,6 +419,12 @@ def test_a_script_that_is_hung_up_on_without_an_answer_fails(run):
     assert ran.result.verdict == "fail" and "hung up early" in ran.cases["agent"].reason
 
 
+def test_a_script_that_runs_out_of_lines_is_no_hang_up(run):
+    ran = run({"script": SCRIPT["script"][:1]}, BOOKER, ears="stage:parrot")
+    [hang_ups] = ran.result.callers.counts["hang-ups"].values()
+    assert (hang_ups.calls, hang_ups.of) == ([], 1)
+
+
 def test_music_is_no_answer(run, monkeypatch):
     at_s = np.arange(4 * stage.RATE) / stage.RATE
     notes = 0.2 * np.sin(2 * np.pi * np.where(at_s % 1 < 0.5, 440, 660) * at_s) * (at_s % 0.5 < 0.4)

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from earwitness.core.frozen import Frozen, Lower, Typed
 from earwitness.core.scenario import Scenario, filled
 
+SCRIPT_DONE = "the script was finished"
 Mood = Literal["frozen", "moving"]
 ActKind = Literal[
     "says",

@@ -98,6 +98,8 @@ def write_call(folder: Path, name: str, case: str, opening: str, number: str) ->
         ("caller", _THANKS),
         ("agent", _WELCOME),
     ]
+    lost = chance.randrange(len(number)) if chance.random() < vendor.drops_digit else len(number)
+    taken = number[:lost] + number[lost + 1 :]
     tracks, at_ms, utterances = np.zeros((30 * _RATE_HZ, 2), np.float32), 0, []
     for speaker, text in script:
         at_ms += round(vendor.gap_ms * chance.lognormvariate(0, 0.3)) if speaker == "agent" else 500
@@ -105,12 +107,11 @@ def write_call(folder: Path, name: str, case: str, opening: str, number: str) ->
         tracks[at_ms * _PER_MS :, int(speaker == "agent")][: len(sound)] = sound
         told = {
             "speaker": speaker,
-            "text": text,
+            "text": taken if text == number else text,
             "start_ms": at_ms,
             "end_ms": (at_ms := at_ms + len(sound) // _PER_MS),
         }
-        utterances += [told] * (text != number)
-    lost = chance.randrange(len(number)) if chance.random() < vendor.drops_digit else len(number)
+        utterances.append(told)
     record = {
         "id": f"{name}-{case}",
         "agent": name,
@@ -120,7 +121,7 @@ def write_call(folder: Path, name: str, case: str, opening: str, number: str) ->
         "ended_by": "caller",
         "caller_channel": "left",
         "fields": {"case": case},
-        "facts": {"patient_number": number[:lost] + number[lost + 1 :]},
+        "facts": {"patient_number": taken},
         "utterances": utterances,
     }
     folder.mkdir(exist_ok=True)

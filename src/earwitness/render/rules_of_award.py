@@ -55,8 +55,8 @@ def decision(question: Question, unit: Unit) -> str:
         )
     elif question.baseline is None:
         rule = (
-            "The award goes to an arm that is shown to be better than every other on "
-            f"{metric.label}."
+            f"The award goes to an arm that is shown to be better on {metric.label} than every "
+            "other that is left in, or to the only one that is."
         )
     elif metric.margin:
         worse = change(metric.margin, unit, signed=False)
@@ -77,6 +77,6 @@ def decision(question: Question, unit: Unit) -> str:
     gates, counters = (
         ", ".join(each.label for each in group) for group in (question.gates, question.counters)
     )
-    rule += f" It must be shown to clear the limits on {gates}." * bool(gates)
-    rule += f" It must not be shown to be worse on {counters}." * bool(counters)
+    rule += f" An arm is out unless it is shown to clear the limits on {gates}." * bool(gates)
+    rule += f" An arm is out if it is shown to be worse on {counters}." * bool(counters)
     return f"{rule} A judge decides only if it is validated. Otherwise there is no award."

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from earwitness.core.call import ToolCall
+from earwitness.core.caller import SCRIPT_DONE
 from earwitness.scorers import actions
 from earwitness.scorers.conversation import Conversation, Sentence
 from earwitness.text.entities import Kind, kind_of
@@ -51,7 +52,8 @@ def is_closed(talk: Conversation) -> bool:
 
 
 def left_early(talk: Conversation) -> bool:
-    return talk.call.ended_by == "caller" and not talk.transferred and not is_closed(talk)
+    hung_up = talk.call.ended_by == "caller" and talk.call.ended_reason != SCRIPT_DONE
+    return hung_up and not talk.transferred and not is_closed(talk)
 
 
 class Correction(NamedTuple):

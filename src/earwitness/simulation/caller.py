@@ -5,7 +5,8 @@ import re
 from dataclasses import replace
 from itertools import pairwise
 
-from earwitness.core.caller import ActKind, Caller, Mood, Move, Situation
+from earwitness.core.caller import SCRIPT_DONE, ActKind, Caller, Mood, Move, Outcome, Situation
+from earwitness.core.scenario import Scenario
 from earwitness.simulation import mood as moods
 from earwitness.simulation.owing import is_owed
 from earwitness.simulation.rules import answer, line, templated, untold
@@ -89,6 +90,12 @@ def next_move(situation: Situation, driver: Caller, mood: Mood) -> Move:
     if move.ends and (left := unsaid(situation)):
         return beat_move(situation, left[0])
     return _keyed(moods.coloured(move, heard) if mood == "moving" else move, heard)
+
+
+def why_ended(scenario: Scenario, outcome: Outcome) -> str | None:
+    """A script that has run out of lines has not walked out on the agent."""
+    is_done = outcome == "finished" and not any(each.hang_up for each in scenario.script)
+    return SCRIPT_DONE if scenario.script and is_done else None
 
 
 def _was_ignored(situation: Situation) -> bool:

@@ -4,6 +4,7 @@ A million calls are then filtered and counted in a few milliseconds, whatever is
 """
 
 from collections.abc import Callable, Hashable, Iterable
+from copy import copy
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -92,6 +93,18 @@ class ScoreColumn:
             self.labels.codes = grown(self.labels.codes, size)
         if self._used:
             self._first, self._count = grown(self._first, size), grown(self._count, size)
+
+    def at(self, places: Places) -> "ScoreColumn":
+        """A copy with these calls alone, to be read."""
+        part = copy(self)
+        part.state, part.nonzero = self.state.take(places), self.nonzero.take(places)
+        part.number, part.split = self.number.take(places), self.split.take(places)
+        if self._used:
+            part._first, part._count = self._first.take(places), self._count.take(places)
+        if self.labels:
+            part.labels = copy(self.labels)
+            part.labels.codes = self.labels.codes.take(places)
+        return part
 
     def clear(self, places: Places) -> None:
         self.state[places], self.split[places] = UNSCORED, False

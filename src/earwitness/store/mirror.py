@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -35,10 +36,11 @@ _STATE = sa.case(
 )
 
 
-def _columns_of(connection: sa.Connection, query: Any) -> list[tuple[Any, ...]]:
+def _columns_of(connection: sa.Connection, query: Any) -> list[list[Any]]:
     """Straight from the driver, which is three times as quick for so many rows."""
     with connection.execute(query) as result:
-        return list(zip(*result.cursor.fetchall(), strict=True))
+        rows, count = result.cursor.fetchall(), len(result.keys())
+    return [list(map(itemgetter(at), rows)) for at in range(count)] if rows else []
 
 
 class Mirror:
@@ -89,7 +91,7 @@ class Mirror:
         query = sa.select(calls.c.serial, terms.c.kind, terms.c.name, terms.c.value).join(terms)
         tags: dict[int, list[str]] = defaultdict(list)
         fields: dict[str, dict[int, str]] = defaultdict(dict)
-        for serial, kind, name, value in connection.execute(query.where(chosen)):
+        for serial, kind, name, value in connection.execute(query.where(chosen)).all():
             if kind == "tag":
                 tags[serial].append(name)
             else:
@@ -104,25 +106,30 @@ class Mirror:
             self._has_all_fields &= name in columns.fields
 
     def _read_scores(self, connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
-        known = {
-            f"{name} {version}": at for at, (name, version) in enumerate(self.versions.items())
-        }
-        own = list(self.columns.scores.values())
-        which = scores.c.scorer + " " + scores.c.version
+        own, versions = list(self.columns.scores.values()), self.versions
+        if not versions:
+            return
+        which = sa.case(
+            {f"{name} {version}": at for at, (name, version) in enumerate(versions.items())},
+            value=scores.c.scorer + " " + scores.c.version,
+        )
+        # The cost is in each value that is fetched, so the small ones share an integer.
+        flags = _STATE * 2 + sa.cast(scores.c.split, sa.Integer)
+        packed = (calls.c.serial * len(own) + which) * 16 + flags
         wanted = chosen, *OF_ONE_CALL
 
         def by_scorer(table: sa.FromClause, *more: Any) -> Iterator[tuple[ScoreColumn, list[Any]]]:
-            query = sa.select(which, calls.c.serial, *more).select_from(table).where(*wanted)
-            if found := _columns_of(connection, query):
-                codes = np.array([known.get(each, -1) for each in found[0]])
-                arrays = list(map(np.array, found[1:]))
+            query = sa.select(sa.func.coalesce(packed, -1), *more).select_from(table)
+            if found := _columns_of(connection, query.where(*wanted)):
+                keys, *arrays = map(np.array, found)
+                codes = np.where(keys < 0, -1, keys // 16 % len(own))
+                arrays = [keys // 16 // len(own), keys % 16 // 2, keys % 2, *arrays]
                 for at in np.unique(codes[codes >= 0]):
                     rows = np.flatnonzero(codes == at)
                     yield own[at], [each[rows] for each in arrays]
 
-        joined, number = calls.join(scores), sa.func.coalesce(scores.c.number, 0.0)
-        more = _STATE, number, sa.cast(scores.c.split, sa.Integer), scores.c.label
-        for column, (places, state, numbers, split, labels) in by_scorer(joined, *more):
+        joined, more = calls.join(scores), (sa.func.coalesce(scores.c.number, 0.0), scores.c.label)
+        for column, (places, state, split, numbers, labels) in by_scorer(joined, *more):
             column.state[places] = state
             if (state >= OK).any():
                 column.number[places], column.split[places] = numbers, split
@@ -131,7 +138,8 @@ class Mirror:
                 column.is_whole &= bool(np.all(is_fail | (numbers == 1)))
             if column.labels or (labels != None).any():  # noqa: E711
                 column.label(places, labels.tolist())
-        for column, (places, values) in by_scorer(joined.join(observations), observations.c.value):
+        observed = by_scorer(joined.join(observations), observations.c.value)
+        for column, (places, _, _, values) in observed:
             order = np.argsort(places, kind="stable")
             column.observe(places[order], values[order].astype(np.float32))
 

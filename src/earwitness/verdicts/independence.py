@@ -33,6 +33,7 @@ class Facts:
     unversioned_calls: int
     """That were imported, and do not say which version took them."""
     with_facts: int
+    missing_clips: int
     summaries: Mapping[str, Mapping[str, Summary]]
     """By arm, and then by scorer."""
 
@@ -205,6 +206,8 @@ def _reproducible(facts: Facts) -> tuple[int, str]:
         return 0, "The evidence does not verify."
     if not facts.documents:
         return 1, "The evidence verifies, and no registered document fixes its scorers."
+    if facts.missing_clips:
+        return 1, f"The evidence lacks {plural(facts.missing_clips, 'clip')} that its cases play."
     scoring, caller = facts.content["scoring"], facts.run.listing.plan.caller
     own = [
         name

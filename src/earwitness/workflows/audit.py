@@ -18,6 +18,7 @@ from earwitness.verdicts import independence
 from earwitness.verdicts.runs import ruled
 from earwitness.workflows.bundle import bundle
 from earwitness.workflows.dossier import Dossier
+from earwitness.workflows.held_out import clip_hashes
 from earwitness.workflows.pages import page_path, write_page
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project
@@ -89,7 +90,7 @@ def _audited(
 
 
 def _facts(dossier: Dossier, units: dict[str, Unit], *, is_intact: bool) -> independence.Facts:
-    run, listing = dossier.run, dossier.run.listing
+    run, listing, hashes = dossier.run, dossier.run.listing, dossier.archive.hashes
     vendors = listing.plan.registration.vendors.values() if listing.plan.registration else ()
     names = [*MEASURED, *(Metric.parse(each).name for vendor in vendors for each in vendor.claims)]
     registered = datetime.fromisoformat(dossier.documents[-1].at) if dossier.documents else None
@@ -136,6 +137,7 @@ def _facts(dossier: Dossier, units: dict[str, Unit], *, is_intact: bool) -> inde
         set_events=dossier.set_events,
         comparison=ruled(run).comparison,
         is_intact=is_intact,
+        missing_clips=sum(hashes.get(f"clips/{each}") != each for each in clip_hashes(run.cases)),
         summaries=summaries,
         **counts,
     )

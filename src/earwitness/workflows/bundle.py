@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from earwitness.core.call import Call
+from earwitness.core.digest import file_sha256
 from earwitness.core.errors import InputError
 from earwitness.core.registration import Event, Registered, canonical
 from earwitness.core.run import Run
@@ -18,7 +19,7 @@ from earwitness.store.ledger import now
 from earwitness.tables.writing import replacing
 from earwitness.verdicts.runs import ruled
 from earwitness.workflows.closing import calls_of
-from earwitness.workflows.held_out import note_use
+from earwitness.workflows.held_out import clip_hashes, note_use
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project
 from earwitness.workflows.register import scorer_settings, subject_of
@@ -36,7 +37,7 @@ HASH is the one that you were sent before the run. Do not take it from this arch
 
 about.json          the run, its verdict, the scorers' settings and the version of earwitness
 plan/               the plan as it was registered, and each amendment
-suite/              every case, by its SHA-256
+suite/, clips/      every case, and each clip that one plays, by its SHA-256
 log.jsonl           every trial, attempt and score, each entry's hash covering the one before
 ledger/             what was done with the plan and with the held-out set, chained likewise
 configuration.json  each arm's pinned configuration
@@ -112,6 +113,7 @@ def bundle(
         raise InputError(f"{store.signing.path} is not the key that was registered; restore it")
     with replacing(target) as draft, Writer(draft) as archive:
         _write_run(archive, record, documents, project)
+        _write_clips(archive, clip_hashes(record.cases), project.folder)
         logged = {
             e.turn.placed.call: record.scores[at].scores
             for at, e in record.ended().items()
@@ -173,6 +175,15 @@ def _write_run(archive: Writer, record: Run, documents: list[Registered], projec
         )
         if split := documents[-1].content["held_out"]:
             archive.text("ledger/held-out.jsonl", _lines(store.ledger.of(split["sha256"])))
+
+
+def _write_clips(archive: Writer, wanted: dict[str, str], folder: Path) -> None:
+    """A run keeps only their hashes, so they are looked for in the project's folder."""
+    names = set(wanted.values())
+    for path in folder.rglob("*") if wanted else ():
+        if path.name in names and path.is_file() and (sha256 := file_sha256(path)) in wanted:
+            del wanted[sha256]
+            archive.file(f"clips/{sha256}", path)
 
 
 def _write_call(

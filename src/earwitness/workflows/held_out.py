@@ -64,6 +64,16 @@ def clips_of(case: Case) -> list[str]:
     return list(filter(None, [case.clip, *(each.play for each in beats)]))
 
 
+def clip_hashes(cases: Iterable[Case | None]) -> dict[str, str]:
+    """Each clip's file name, by its SHA-256."""
+    found: dict[str, str] = {}
+    for case in filter(None, cases):
+        beats = case.scenario.beats if case.scenario else ()
+        pairs = [(case.clip_sha256, case.clip), *((e.play_sha256, e.play) for e in beats)]
+        found |= {sha256: Path(name).name for sha256, name in pairs if sha256 and name}
+    return found
+
+
 def names_in(cases: Iterable[Case]) -> set[str]:
     """The names that their callers give."""
     found = set()

@@ -13,7 +13,7 @@ from earwitness.render.dashboard import Failures, Measure, Overview, Point, Seri
 from earwitness.scorers.outcomes import MATTERS
 from earwitness.stats.means import rate
 from earwitness.stats.summary import PERCENTILES
-from earwitness.store.columns import FAILED, NO_TIME, OK, Category, Columns, Mask
+from earwitness.store.columns import FAILED, NO_TIME, OK, Category, Columns, Mask, Places
 from earwitness.store.mirror import Mirror
 from earwitness.verdicts.calibration import group_of
 from earwitness.workflows.calibrate import correction, labelled_scorers
@@ -170,6 +170,11 @@ def _gauges(columns: Columns, project: Project) -> dict[str, Gauge]:
     return {name: Gauge(name, each, columns.scores[name]) for name, each in project.scorers.items()}
 
 
+def _few(mask: Mask) -> Places | None:
+    """Their places, if to pick them out is quicker than a pass over all the calls."""
+    return np.flatnonzero(mask) if np.count_nonzero(mask) < len(mask) // 30 else None
+
+
 def _measures(
     gauges: dict[str, Gauge], mask: Mask, kind: str, mirror: Mirror, project: Project
 ) -> dict[str, Measure]:
@@ -177,20 +182,28 @@ def _measures(
     languages = mirror.columns.of_calls["language"].commonest(mask, 20)
     groups = [group_of(kind, language or "en") for language, _ in languages]
     labelled, found = labelled_scorers(project), {}
-    for name, gauge in gauges.items():
-        counts = gauge.counts(mask)
+    places = _few(mask)
+    own = mask if places is None else np.ones(len(places), bool)
+    for name, whole in gauges.items():
+        gauge = whole if places is None else replace(whole, column=whole.column.at(places))
+        counts = gauge.counts(own)
         if not (counts["ok"] or counts["pending"] or counts["error"]):
             continue
         estimates = {}
-        if labels := gauge.column.labels:
+        labels = gauge.column.labels
+        if name in labelled and project.standings.is_only_retested(
+            name, counts["ok"], counts["unscored"]
+        ):
+            continue
+        if labels:
             estimates = {
-                str(v): rate(n, counts["ok"]) for v, n in labels.commonest(gauge.valued(mask), 6)
+                str(v): rate(n, counts["ok"]) for v, n in labels.commonest(gauge.valued(own), 6)
             }
         else:
             for each in [gauge, replace(gauge, statistic="p95")][
                 : 1 + gauge.column.has_observations
             ]:
-                estimates |= {each.label: estimate} if (estimate := each.estimate(mask)) else {}
+                estimates |= {each.label: estimate} if (estimate := each.estimate(own)) else {}
         is_judged = bool(project.standings.judges_under(name))
         fixed = (
             correction(name, mask, mirror, project)
@@ -230,6 +243,8 @@ def _chosen(
     name = name or next(
         (each for each in ("reply_gap", "task_correct", *usable) if each in usable), ""
     )
+    if name and name not in measures and np.count_nonzero(gauges[name].column.state >= OK):
+        return None
     return replace(gauges[name], statistic=statistic or "p50") if name else None
 
 
@@ -282,16 +297,17 @@ def _failures(columns: Columns, mask: Mask, names: list[str]) -> list[Failures]:
         return []
     intent = intent_of(columns)
     wanted = intent.category if intent and intent.category else Category[str](len(mask))
+    at = slice(None) if (places := _few(mask)) is None else places
+    mask, codes = mask[at], wanted.codes[at]
     size, scored, any_failed = len(wanted.values), np.zeros_like(mask), np.zeros_like(mask)
     by_scorer = {}
     for name, column in columns.scores.items():
-        scored |= column.state >= OK
+        scored |= (state := column.state[at]) >= OK
         if name in names:
-            any_failed |= (failed := (column.state == FAILED) & mask)
-            by_scorer[name] = np.bincount(wanted.codes.take(np.flatnonzero(failed)), minlength=size)
+            any_failed |= (failed := (state == FAILED) & mask)
+            by_scorer[name] = np.bincount(codes.take(np.flatnonzero(failed)), minlength=size)
     failing, calls = (
-        np.bincount(wanted.codes.compress(each), minlength=size)
-        for each in (any_failed, scored & mask)
+        np.bincount(codes.compress(each), minlength=size) for each in (any_failed, scored & mask)
     )
     found = []
     for code in np.argsort(-failing, kind="stable")[:_MOST_INTENTS]:

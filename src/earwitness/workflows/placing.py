@@ -21,6 +21,7 @@ from earwitness.core.transcriber import Transcriber
 from earwitness.line.exchange import Exchange
 from earwitness.line.orders import STOPPED, Dial, Ended
 from earwitness.simulation import dialling, practice, records
+from earwitness.simulation.caller import why_ended
 from earwitness.simulation.channel import Channel
 from earwitness.simulation.conversing import converse
 from earwitness.simulation.dialling import Identity
@@ -212,7 +213,7 @@ def after_call(
         "caller_acts": tuple(acts),
         "started_at": began,
         "ended_by": "timeout" if waited else ended.by,
-        "ended_reason": waited or ended.reason,
+        "ended_reason": waited or ended.reason or why_ended(errand.situation.scenario, outcome),
         "excluded": STOPPED
         if ended.reason == STOPPED
         else LATE

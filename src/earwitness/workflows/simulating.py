@@ -26,7 +26,7 @@ from earwitness.core.scenario import Impairments, Scenario, filled
 from earwitness.core.units import plural
 from earwitness.scorers.expectations import as_call
 from earwitness.simulation import rules
-from earwitness.simulation.caller import beat_move, unsaid
+from earwitness.simulation.caller import beat_move, unsaid, why_ended
 from earwitness.simulation.channel import noise_files
 from earwitness.simulation.conversing import converse
 from earwitness.simulation.dialling import identity
@@ -277,4 +277,5 @@ class Simulator:
             "started_at": case.now or datetime.now(UTC),
             "ended_by": _ENDINGS.get(outcome, "agent" if hung_up else "caller"),
         }
+        record["ended_reason"] = why_ended(situation.scenario, outcome)
         return Talked(situation, outcome, record, texting.failure), turn

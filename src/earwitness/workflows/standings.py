@@ -83,6 +83,10 @@ class Standings:
             found = self._labelled[name] = self._read(name)
         return found
 
+    def is_only_retested(self, name: str, scored: int, unscored: int) -> bool:
+        """A changed scorer answers its labelled calls first, and those were not drawn evenly."""
+        return unscored > 0 and 0 < scored <= len(self.labelled(name))
+
     def _read(self, name: str) -> list[Labelled]:
         if not (samples := {each.id: each for each in self.samples(name)}):
             return []

@@ -7,6 +7,7 @@ from earwitness.core.score import Score
 from earwitness.core.selection import Selection
 from earwitness.stats.summary import Group, summary
 from earwitness.workflows.browse import ScoredCall, calls
+from earwitness.workflows.calibrate import labelled_scorers
 from earwitness.workflows.project import Project
 
 
@@ -20,6 +21,11 @@ def groups_of(scored: Iterable[ScoredCall], project: Project) -> list[Group]:
     by_kind: dict[str, list[dict[str, Score]]] = defaultdict(list)
     for each in scored:
         by_kind[each.call.caller_kind].append(each.scores)
+    for name in labelled_scorers(project) if project.has_store else ():
+        for members in by_kind.values():
+            count = sum(name in each for each in members)
+            if project.standings.is_only_retested(name, count, len(members) - count):
+                members[:] = [{k: v for k, v in each.items() if k != name} for each in members]
     return [
         Group(
             kind,
