@@ -41,7 +41,7 @@ PLAN = {
 
 
 def prepare(folder, count):
-    """Each call is half a minute of 8 kHz stereo WAV, and differs from the rest."""
+    """Each call is about 20 s of 8 kHz stereo WAV, and differs from the rest."""
     samples, rate_hz = soundfile.read(CALLS / "smooth-booking.ogg", dtype="float32")
     told = json.loads((CALLS / "smooth-booking.json").read_text())["utterances"]
     for name in "cases", "calls":
@@ -53,7 +53,7 @@ def prepare(folder, count):
     with Project(folder) as project:
         earwitness.register(folder / "plan.yaml", project=project)
         for at in range(count):
-            track = np.pad(samples, ((at, 0), (0, 0)))[: 30 * rate_hz]
+            track = np.pad(samples, ((at, 0), (0, 0)))
             soundfile.write(folder / f"calls/call-{at}.wav", track, rate_hz)
             record = {"agent": ["one", "two"][at % 2], "fields": {"case": str(at // 2)}}
             record |= {"started_at": datetime.now(UTC).isoformat(), "utterances": told}

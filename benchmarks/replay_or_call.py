@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+import sys
 import tempfile
 import threading
 import time
@@ -66,11 +67,11 @@ def main():
         address.append(at)
         await asyncio.to_thread(done.wait)
 
-    def timed(what, suite, arm):
+    def timed(what, suite, arm, repeats=3):
         spent.clear()
         began = time.perf_counter()
         result = earwitness.run(
-            Plan(suite=suite, arms={"a": arm}, repeats=3, concurrency=1), project=project
+            Plan(suite=suite, arms={"a": arm}, repeats=repeats, concurrency=1), project=project
         )
         tries = result.arms["a"].answered
         rows.append(
@@ -81,6 +82,7 @@ def main():
                 (result.arms["a"].tokens + sum(spent)) / tries,
             ]
         )
+        print(rows[-1], file=sys.stderr)
         return result
 
     with (
@@ -89,7 +91,7 @@ def main():
         patch.object(session, "Desk", model_desk(url, spent)),
         ThreadPoolExecutor() as pool,
     ):
-        pool.submit(asyncio.run, server.serve(PracticeSettings(), 0, ready))
+        serving = pool.submit(asyncio.run, server.serve(PracticeSettings(), 0, ready))
         try:
             Path(folder, "call.yaml").write_text(json.dumps({"script": SCRIPT, "prompt": PROMPT}))
             text = timed("The conversation, as text", "call.yaml", model)
@@ -104,8 +106,10 @@ def main():
                 )
             timed("A replayed turn", "cases", model)
             while not address:
+                if serving.done():
+                    serving.result()
                 time.sleep(0.1)
-            timed("The call", "call.yaml", {"call": f"{address[0]}/pcm", "protocol": "pcm"})
+            timed("The call", "call.yaml", {"call": f"{address[0]}/pcm", "protocol": "pcm"}, 1)
         finally:
             done.set()
     _, _, seconds, tokens = rows[1]

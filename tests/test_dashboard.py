@@ -32,6 +32,7 @@ from earwitness.store.columns import NO_ANSWER
 from earwitness.store.database import MIGRATIONS
 from earwitness.web.views import View
 from earwitness.workflows import listing
+from earwitness.workflows import overview as overviews
 
 ASKS = "C: Can I speak to a real person? / A: What is your name?"
 ODD = [
@@ -372,3 +373,17 @@ def test_the_command_serves():
             assert httpx2.get(f"{url}/healthz", timeout=60).json() == {"status": "ok"}
         finally:
             server.terminate()
+
+
+def test_a_narrow_selection_is_read_as_a_wide_one_is(client, monkeypatch):
+    project, mirror = client.app.state.site.now()
+    found = []
+    for few in np.flatnonzero, lambda _: None:
+        monkeypatch.setattr(overviews, "_few", few)
+        found.append(
+            [
+                overviews.overview(e, None, None, mirror, project)
+                for e in (Selection(), Selection(tags=["weekend"]))
+            ]
+        )
+    assert found[0] == found[1] and found[0][1].failures and "reply_gap" in found[0][0].measures

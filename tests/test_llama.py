@@ -139,6 +139,22 @@ def test_structured_replies_from_a_real_server(llama):
     assert sum(each.judges == ("smollm2",) for each in scores) >= 2
 
 
+def test_a_real_model_plays_a_caller_or_is_caught_straying(llama):
+    Path("earwitness.yaml").write_text("transcriber: off")
+    scenario = {"goal": "Book a table for {party_size}.", "facts": {"party_size": 4}}
+    Path("book.yaml").write_text(json.dumps(scenario | {"max_turns": 2}))
+    arms = {"desk": {"use": "earwitness.simulation.practice.desk:respond"}}
+    result = earwitness.run(
+        earwitness.Plan(suite="book.yaml", arms=arms, caller=llama["models"][0])
+    )
+    print(result.arms["desk"], *(each.turn for each in result.cases))
+    if excluded := result.arms["desk"].excluded:
+        assert all("did not keep to its part" in each for each in excluded)
+    else:
+        placed = result.cases[0].turn.placed
+        assert placed.caller_tokens > 100 and placed.acts[0].text
+
+
 def test_a_transcript_too_long_for_the_model_is_an_error(llama):
     project = Project(transcriber=None, judges=llama, scorers={"quality": "off", "safety": "off"})
     stored(script("A: " + "One more thing. " * 2000, id="long"), project=project)

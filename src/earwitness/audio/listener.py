@@ -19,6 +19,8 @@ _SLICE = RATE // 5
 _CLIPPED_SHARE = 0.01
 _UNEVEN_MS = 2000
 _SOFT_END_MS = 150
+_FADE_MS = 15
+"""A logged end is of the last sound within 30 dB of the loudest, which is about this late."""
 
 
 class _Meter:
@@ -83,6 +85,7 @@ def listen(paths: Sequence[Path], layout: Layout, caller_ends: Sequence[int] = (
 
 def _drawn_out(lane: Lane, ends: Sequence[int]) -> Lane:
     """A soft last sound, such as the k of "week", would otherwise count as the agent's delay."""
+    ends = [each - _FADE_MS for each in ends]
     speech = (
         Span(s.start_ms, next((e for e in ends if 0 < e - s.end_ms <= _SOFT_END_MS), s.end_ms))
         for s in lane.speech

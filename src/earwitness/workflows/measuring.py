@@ -1,6 +1,7 @@
 """A scorer's estimates over calls in the mirror. Counts and rates are exact at any size."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,6 +23,20 @@ def sampled(places: Places, most: int) -> Places:
     return np.sort(
         places[np.random.default_rng(0).choice(len(places), most, replace=False, shuffle=False)]
     )
+
+
+@lru_cache(1)
+def _shuffled(size: int) -> Places:
+    return np.random.default_rng(0).permutation(size)
+
+
+def drawn(mask: Mask, most: int) -> Places:
+    """As `sampled`. Where there are many, the first that a shuffle comes to are quicker found."""
+    count = int(np.count_nonzero(mask))
+    if count <= 4 * most:
+        return sampled(np.flatnonzero(mask), most)
+    tried = _shuffled(len(mask))[: round(1.1 * most * len(mask) / count)]
+    return np.sort(tried[mask.take(tried)][:most])
 
 
 @dataclass(frozen=True)
@@ -70,7 +85,7 @@ class Gauge:
     def estimate(self, mask: Mask, most: int = MOST_CALLS) -> Estimate | None:
         valued = self.valued(mask)
         if not self.is_rate:
-            return self.of(sampled(np.flatnonzero(valued), most))
+            return self.of(drawn(valued, most))
         count = int(np.count_nonzero(valued))
         return rate(int(np.count_nonzero(valued & self.column.nonzero)), count) if count else None
 

@@ -257,24 +257,24 @@ def _trend(
     named = gauge.name, gauge.label, gauge.unit, undated
     if not dated.any():
         return Trend(*named, [], [])
-    first, last = (
-        int(started.min(where=dated, initial=2**62)),
-        int(started.max(where=dated, initial=-(2**62))),
-    )
+    times = started[dated]
+    first, last = int(times.min()), int(times.max())
     period = next(each for each in _PERIODS_MS if (last - first) // each + 2 <= _MOST_PERIODS + 1)
     edges = list(range(first - (first - _A_MONDAY_MS) % period, last + period + 1, period))
+    periods = np.zeros(len(mask), np.uint8)
+    periods[dated] = (times - edges[0]) // period
     lines = [
-        Series(value, list(_points(gauge, started, own & dated, edges)))
+        Series(value, list(_points(gauge, periods, own & dated, edges)))
         for value, own in parts or [(None, mask)]
     ]
     return Trend(*named, edges, lines)
 
 
 def _points(
-    gauge: Gauge, started: "np.typing.NDArray[np.int64]", mask: Mask, edges: list[int]
+    gauge: Gauge, of_all: "np.typing.NDArray[np.uint8]", mask: Mask, edges: list[int]
 ) -> Iterator[Point]:
     places = np.flatnonzero(mask)
-    periods = ((started.take(places) - edges[0]) // (edges[1] - edges[0])).astype(np.uint8)
+    periods = of_all.take(places)
     if gauge.is_rate:
         both = np.bincount(
             2 * periods + gauge.column.nonzero.take(places), minlength=2 * len(edges)
@@ -291,6 +291,11 @@ def _points(
             yield Point(edges[at], edges[at + 1], estimate)
 
 
+def _packed(mask: Mask) -> "np.typing.NDArray[np.uint64]":
+    bits = np.packbits(mask)
+    return np.pad(bits, (0, -len(bits) % 8)).view(np.uint64)
+
+
 def _failures(columns: Columns, mask: Mask, names: list[str]) -> list[Failures]:
     """By what the caller wanted, with the most failing calls first."""
     if not names:
@@ -305,21 +310,22 @@ def _failures(columns: Columns, mask: Mask, names: list[str]) -> list[Failures]:
         scored |= (state := column.state[at]) >= OK
         if name in names:
             any_failed |= (failed := (state == FAILED) & mask)
-            by_scorer[name] = np.bincount(codes.take(np.flatnonzero(failed)), minlength=size)
-    failing, calls = (
-        np.bincount(codes.compress(each), minlength=size) for each in (any_failed, scored & mask)
-    )
+            by_scorer[name] = _packed(failed)
+    failing = np.bincount(codes.take(np.flatnonzero(any_failed)), minlength=size)
+    everyone = _packed(scored & mask)
     found = []
     for code in np.argsort(-failing, kind="stable")[:_MOST_INTENTS]:
         if count := int(failing[code]):
-            worst = Counter(
-                {name: int(each[code]) for name, each in by_scorer.items() if each[code]}
+            own = _packed(codes == int(code))
+            calls = int(np.bitwise_count(own & everyone).sum())
+            worst = +Counter(
+                {n: int(np.bitwise_count(own & e).sum()) for n, e in by_scorer.items()}
             )
             found.append(
                 Failures(
                     wanted.values[code],
                     count,
-                    rate(count, int(calls[code])),
+                    rate(count, calls),
                     dict(worst.most_common(4)),
                 )
             )
