@@ -145,16 +145,17 @@ def test_no_vendor_is_named_to_judges_raters_or_the_evaluator_until_unblinding(c
     with model(judge) as server:
         settle(server.url)
         cases = held_out(12)
-        plan(scorers=["polite"])
+        plan(vendor={"versions": {"prompt": "p3"}}, scorers=["polite"])
         earwitness.register("plan.yaml")
-        place(cases)
+        place(cases, tone=lambda *_: "I am build 7.")
         shown = cli("run", "plan.yaml", "-o", "run.html", "--json").output
         assert len(server.requests) >= 12 and not names.search(str(server.requests))
         assert not names.search(shown + Path("run.html").read_text())
         with Project() as project:
             one = Selection(agent=VENDORS[0])
             [round_] = rounds.start_round("polite", RATERS, selection=one, project=project)
-            assert not names.search(str(blind(items(round_)[0], round_, project)))
+            rated = str(blind(items(round_)[0], round_, project))
+            assert not names.search(rated) and "I am [hidden]" in rated
         assert "unblind" in cli("bundle", code=2).output
         assert VENDORS[0] in cli("runs", "unblind").output
 

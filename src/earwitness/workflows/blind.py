@@ -34,10 +34,14 @@ def _arm(call: Call) -> tuple[str, ...]:
     return call.agent or "", call.agent_version or "", *own
 
 
-def _terms(project: Project) -> Iterator[Terms]:
+def _vendors(project: Project) -> Iterator[set[str]]:
     for _, event in project.store.ledger.all("registered"):
         content = Registered.model_validate_json(event.told["document"]).content
-        yield Terms.model_validate(content["plan"]["registration"])
+        if (terms := Terms.model_validate(content["plan"]["registration"])).blind:
+            pinned = (
+                arm.get(key) for arm in content["arms"].values() for key in ("model", "version")
+            )
+            yield {*terms.names, *(each for each in pinned if isinstance(each, str))}
 
 
 def blinding(calls: Sequence[Call], rubric: Rubric, project: Project) -> dict[str, Any]:
@@ -45,7 +49,7 @@ def blinding(calls: Sequence[Call], rubric: Rubric, project: Project) -> dict[st
     arms = set(map(_arm, calls))
     differing = [names for names in map(set, zip(*arms, strict=True)) if len(names) > 1]
     if any("case" in call.fields for call in calls):  # it may be a bake-off's
-        differing += [set(each.names) for each in _terms(project) if each.blind]
+        differing += _vendors(project)
     # Where arms differ in their prompts, to show one is to name its arm.
     is_shared = len(arms) == 1 or len({call.prompt for call in calls}) == 1
     return {
