@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from earwitness.core.call import Call
+from earwitness.core.call import AudioFile, Call
 from earwitness.core.digest import file_sha256
 from earwitness.core.errors import InputError
 from earwitness.core.registration import Event, Registered, canonical
@@ -78,13 +78,11 @@ def exclusions_of(record: Run) -> list[dict[str, object]]:
     ]
 
 
-def audio_names(call: Call) -> dict[str, str]:
-    """Each file's name in the archive, and its hash."""
+def audio_of(call: Call) -> dict[str, AudioFile]:
+    """By its name in the archive."""
     files = (*call.recording.files, call.recording.sent) if call.recording else ()
     return {
-        f"calls/{call.id}/audio-{at}{each.suffix}": each.sha256
-        for at, each in enumerate(files, 1)
-        if each
+        f"calls/{call.id}/audio-{at}{each.suffix}": each for at, each in enumerate(files, 1) if each
     }
 
 
@@ -216,6 +214,5 @@ def _write_call(
         f"calls/{id_}/passes.json", '{{"transcripts":[{}],"originals":[{}]}}'.format(*passes)
     )
     archive.text(f"calls/{id_}/scores.json", canonical(plain))
-    files = (*call.recording.files, call.recording.sent) if call.recording else ()
-    for name, file in zip(audio_names(call), filter(None, files), strict=True):
+    for name, file in audio_of(call).items():
         archive.file(name, store.blobs.path(file))

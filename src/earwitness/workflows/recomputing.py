@@ -15,7 +15,7 @@ from earwitness.core.score import Score
 from earwitness.core.scorer import LATER_CALLS, restricted, scores_read
 from earwitness.scorers import TEMPLATES
 from earwitness.scorers.scenarios import ALWAYS, breakdown
-from earwitness.workflows.bundle import audio_names
+from earwitness.workflows.bundle import audio_of
 from earwitness.workflows.dossier import Dossier, Kept
 from earwitness.workflows.evidence import listened
 from earwitness.workflows.grading import safely
@@ -153,11 +153,13 @@ class Recomputer:
         return found, changed
 
     def _of_audio(self, call: Call, kept: list[Kept]) -> Iterator[str]:
-        archive, names = self._dossier.archive, audio_names(call)
+        archive, names = self._dossier.archive, audio_of(call)
         version = next(
             (e.version for e in kept if e.scorer == "reply_gap" and e.version), "unknown"
         )
-        if wrong := [name for name, sha256 in names.items() if archive.hashes.get(name) != sha256]:
+        if wrong := [
+            name for name, file in names.items() if archive.hashes.get(name) != file.sha256
+        ]:
             yield f"{wrong[0]} is not the audio that was scored"
         elif (
             call.recording
