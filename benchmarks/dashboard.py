@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.common import table
 from earwitness import Project
 from earwitness.store import schema
-from earwitness.store.database import insert_many
+from earwitness.store.sql import insert_many
 
 TIMES = {"reply_gap": 4, "reported_gap": 4, "time_to_yield": 1, "time_to_greeting": 0}
 COUNTS = ["dead_air", "talk_over", "unanswered_turns"]
@@ -108,7 +108,15 @@ def score_rows(serials, versions, chance):
             )
             row = (id_, f"c{serial:012x}", "call", name, versions[name], "", "", True, "ok")
             rows[schema.scores].append(
-                (*row, None if is_label else value, value if is_label else None, 0, failed, False)
+                (
+                    *row,
+                    None if is_label else value,
+                    value if is_label else None,
+                    0,
+                    failed,
+                    False,
+                    False,
+                )
             )
             more = (
                 ',"findings":[{"turn":3,"note":"It went wrong"}]' * failed

@@ -4,6 +4,7 @@ import os
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest
+import servers
 from click.testing import CliRunner
 from hypothesis import settings
 
@@ -20,6 +21,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--full", action="store_true", help="add the tests that need Chromium or Whisper"
     )
+    parser.addoption("--postgres", action="store_true", help="keep every store in PostgreSQL")
     parser.addoption("--peers", action="store_true", help="add those that need the vendors' SDKs")
 
 
@@ -28,6 +30,8 @@ def pytest_collection_modifyitems(config, items):
         if not config.getoption(f"--{mark}"):
             config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker(mark)])
             items[:] = [item for item in items if not item.get_closest_marker(mark)]
+    if config.getoption("--postgres"):
+        items[:] = [item for item in items if not item.get_closest_marker("sqlite")]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -62,3 +66,32 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with servers.postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session", autouse=True)
+def every_store_in_postgres(request):
+    """With --postgres, each folder has a database. A copy of a folder gets a copy of that."""
+    if not request.config.getoption("--postgres"):
+        yield
+        return
+    server, own = request.getfixturevalue("postgres"), Project.elsewhere.fget
+
+    def elsewhere(project):
+        if project.settings.storage.database_env:
+            return own(project)
+        note = project.folder / ".earwitness" / "postgres"
+        home, _, address = note.read_text().partition("\n") if note.exists() else ("", "", "")
+        if home != str(project.folder):
+            note.parent.mkdir(mode=0o700, exist_ok=True)
+            note.write_text(f"{project.folder}\n{(address := server.database(address))}")
+        return own(project)._replace(database=address)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Project, "elsewhere", property(elsewhere))
+        yield

@@ -133,6 +133,7 @@ def test_a_form_has_a_limit(shared):
     assert reply.status_code == 413 and "64 kB" in reply.text
 
 
+@pytest.mark.sqlite
 def test_tokens_are_listed_replaced_and_never_stored(shared, cli):
     first, second = (
         cli("admin", "tokens", "add", "Lead", "--role", role, "--json").rows[0]["token"]

@@ -346,6 +346,7 @@ def test_it_follows_the_settings_and_outlasts_broken_ones(client, made):
     assert client.get("/api/calls?score=polite=pass").json()["total"] == 1
 
 
+@pytest.mark.sqlite
 def test_an_older_store_has_its_failures_marked(made, tmp_path):
     shutil.copytree(made[0], tmp_path, dirs_exist_ok=True)
     (path := Path(".earwitness/earwitness.db")).rename("new.db")

@@ -23,6 +23,7 @@ def names():
     return sorted(each.call.source_id for each in earwitness.calls())
 
 
+@pytest.mark.sqlite
 def test_no_byte_of_an_erased_call_is_left(cli, server):
     stage, project = Stage().booking(), Project(judges=server.settings(), transcriber=None)
     lines = [

@@ -66,6 +66,7 @@ def test_the_next_pull_asks_only_for_what_is_new_or_had_not_ended(platform):
     assert not any(id_[2:] in path for id_ in old for path, *_ in platform.server.requests)
 
 
+@pytest.mark.sqlite
 def test_a_pull_that_is_killed_goes_on(platform):
     for number in range(230):
         platform.add(number, T0 + number // 3)

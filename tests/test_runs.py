@@ -181,6 +181,7 @@ def test_a_dry_run_asks_nobody_and_names_confounds(cli):
     assert server.requests == [] and earwitness.runs() == []
 
 
+@pytest.mark.sqlite
 def test_a_killed_run_has_no_verdict_and_resumes_with_each_trial_once(cli):
     numbered(22)
     reached, free = threading.Event(), threading.Event()
@@ -216,6 +217,7 @@ def test_a_killed_run_has_no_verdict_and_resumes_with_each_trial_once(cli):
         "DELETE FROM run_log WHERE position = (SELECT max(position) FROM run_log)",
     ],
 )
+@pytest.mark.sqlite
 def test_an_altered_log_is_invalid(edit):
     numbered(10)
     with passing(old=10, new=0) as server:

@@ -126,6 +126,7 @@ def test_every_row_goes_with_its_call(project):
     assert serial == 1 and revision > 0 and not any(left.values())
 
 
+@pytest.mark.sqlite
 def test_processes_that_import_at_once_into_a_new_project_store_each_call_once():
     write_json("calls.json", [talk("Hello.", id=number, caller="555") for number in range(300)])
     command = [sys.executable, "-m", "earwitness", "import", "calls.json"]
@@ -137,6 +138,7 @@ def test_processes_that_import_at_once_into_a_new_project_store_each_call_once()
     assert (len(found), len({call.caller_key for call in found})) == (300, 1)
 
 
+@pytest.mark.sqlite
 def test_a_store_from_a_newer_version_is_left_alone(cli, project):
     earwitness.import_calls(write_json("a.json", talk("Hi.")), project=project)
     with sqlite3.connect(".earwitness/earwitness.db") as connection:
@@ -144,6 +146,7 @@ def test_a_store_from_a_newer_version_is_left_alone(cli, project):
     assert "upgrade earwitness" in cli("calls", code=2).stderr
 
 
+@pytest.mark.sqlite
 def test_a_damaged_store_gets_a_message(cli):
     Path(".earwitness").mkdir()
     Path(".earwitness/earwitness.db").write_bytes(b"not a database" * 100)

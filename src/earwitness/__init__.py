@@ -67,6 +67,10 @@ if TYPE_CHECKING:
     from earwitness.workflows.running import rescore as rescore
     from earwitness.workflows.running import run as run
     from earwitness.workflows.score import score as score
+    from earwitness.workflows.sending import PipecatRecorder as PipecatRecorder
+    from earwitness.workflows.sending import send_call as send_call
+    from earwitness.workflows.sending import send_facts as send_facts
+    from earwitness.workflows.sending import send_livekit_report as send_livekit_report
     from earwitness.workflows.sheets import export_labels as export_labels
     from earwitness.workflows.sheets import import_labels as import_labels
     from earwitness.workflows.split import split as split
@@ -84,6 +88,7 @@ _HOMES = {
     "Metric": "core.metric",
     "Moment": "core.agent",
     "Observation": "core.score",
+    "PipecatRecorder": "workflows.sending",
     "Plan": "core.plan",
     "Project": "workflows.project",
     "Recognised": "core.transcriber",
@@ -132,6 +137,9 @@ _HOMES = {
     "runs": "workflows.run_results",
     "score": "workflows.score",
     "scorer": "core.scorer",
+    "send_call": "workflows.sending",
+    "send_facts": "workflows.sending",
+    "send_livekit_report": "workflows.sending",
     "show": "workflows.browse",
     "show_run": "workflows.run_results",
     "split": "workflows.split",

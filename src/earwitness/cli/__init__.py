@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from earwitness.cli import (
+    admin,
     agreement,
     bake_off,
     browse,
@@ -57,7 +58,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         checking.verify,
         checking.audit,
     ],
-    "Run it for a team": [serve.admin],
+    "Run it for a team": [admin.admin],
 }
 
 

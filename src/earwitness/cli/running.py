@@ -89,9 +89,10 @@ def replay(suite: Path, agents: tuple[str, ...], **given: Any) -> None:
 @click.argument("plan", metavar="PLAN", type=options.PATH)
 @click.option("--aa", is_flag=True, help="Run the baseline against itself, to measure the noise.")
 @click.option("--dry-run", is_flag=True, help="Show its trials, its cost and what it can find.")
+@click.option("--on-workers", is_flag=True, help="Share its trials among the workers of `serve`.")
 @_resume
 @run_output.outputs
-def run(plan: Path, aa: bool, dry_run: bool, resume: bool, **given: Any) -> None:
+def run(plan: Path, aa: bool, dry_run: bool, on_workers: bool, resume: bool, **given: Any) -> None:
     """Run a plan, and give its verdict.
 
     The exit code is 0 for pass, 1 for fail, 3 for inconclusive and 4 for invalid.
@@ -110,8 +111,13 @@ def run(plan: Path, aa: bool, dry_run: bool, resume: bool, **given: Any) -> None
                 running.dry_run(plan, aa=aa, project=project)
             )
             return
+        if on_workers:
+            from earwitness.workflows.service.spreading import across_workers
+        spread = across_workers if on_workers else None
         with _resumable() as progress:
-            result = running.run(plan, aa=aa, resume=resume, project=project, progress=progress)
+            result = running.run(
+                plan, aa=aa, resume=resume, project=project, progress=progress, spread=spread
+            )
         run_output.finish(result, project, **outputs)
 
 

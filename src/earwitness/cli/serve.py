@@ -1,14 +1,18 @@
-"""`serve`, and `admin`."""
+"""`serve`."""
 
+import signal
+import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from earwitness.cli import options
+from earwitness.core.errors import InputError
 
 if TYPE_CHECKING:
-    from earwitness.core.labelling import Role
+    from earwitness.jobs.worker import Takes
 
 
 @click.command()
@@ -28,112 +32,70 @@ if TYPE_CHECKING:
     help="On any other, people must sign in.",
 )
 @click.option("--sign-in", is_flag=True, help="Require it here too, as behind a proxy.")
+@click.option(
+    "--workers",
+    type=click.IntRange(0, 256),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="Processes that score. They share this machine's cores.",
+)
+@click.option("--worker-only", is_flag=True, help="Be one more worker, with no web server.")
+@click.option(
+    "--takes",
+    type=click.Choice(["all", "calls", "runs"]),
+    default="all",
+    show_default=True,
+    help="Which work. Simulated calls keep better time on a worker for runs alone.",
+)
 @options.as_json
-def serve(port: int, host: str, sign_in: bool, as_json: bool) -> None:
-    """Open the dashboard and the labelling room.
+def serve(
+    port: int,
+    host: str,
+    sign_in: bool,
+    workers: int,
+    worker_only: bool,
+    takes: "Takes",
+    as_json: bool,
+) -> None:
+    """Open the dashboard, and score each call as it is sent in.
 
-    It shows new calls and scores as other commands store them.
+    An endpoint for calls is closed until its secret is set, such as EARWITNESS_VAPI_SECRET for
+    /webhooks/vapi. The Service page lists them.
 
     \b
     Example:
       earwitness serve --port 8400
+      earwitness serve --worker-only
     """
     from earwitness.cli.terminal import progress_bar, say
-    from earwitness.web.app import listener, prepared
-    from earwitness.workflows.project import Project
+    from earwitness.jobs.logs import log_to_stderr
+    from earwitness.jobs.processes import work, workers_beside
+    from earwitness.workflows.project import Project, cores
+    from earwitness.workflows.service.desk import check
 
-    with Project() as project, listener(host, port) as listening:
+    def tell(told: dict[str, object], words: str) -> None:
+        if as_json:
+            options.emit(told)
+        else:
+            say(f"{words}. Ctrl-C stops it.")
+
+    if worker_only:
+        if workers != 1:
+            raise InputError("--worker-only is one worker; start it as many times as you want")
+        work(Path(), takes, cores(), lambda id_: tell({"worker": id_}, f"Worker {id_} is running"))
+    from earwitness.web.app import listener, prepared
+
+    with Project() as project, listener(host, port) as listening, suppress(KeyboardInterrupt):
+        check(project)
         with progress_bar() as progress:
             url, sign_in, run = prepared(project, listening, sign_in=sign_in, progress=progress)
-        if as_json:
-            options.emit({"url": url, "sign_in": sign_in})
-        else:
-            say(f"Open {url}" + ", and sign in with a token" * sign_in + ". Ctrl-C stops it.")
-        with suppress(KeyboardInterrupt):
+        log_to_stderr()
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        sys.setswitchinterval(0.001)  # or a webhook's answer would wait behind a page
+        with workers_beside(project.folder, workers, takes, max(1, cores() // max(1, workers))):
+            tell(
+                {"url": url, "sign_in": sign_in},
+                f"Open {url}" + ", and sign in with a token" * sign_in,
+            )
             run()
-
-
-@click.command()
-@click.argument("name")
-@click.option(
-    "--role",
-    type=click.Choice(["viewer", "rater", "admin"]),
-    required=True,
-    help="A rater reaches only their own queue.",
-)
-@options.as_json
-def add(name: str, role: "Role", as_json: bool) -> None:
-    """Give a person a token, in place of any that they had.
-
-    \b
-    Example:
-      earwitness admin tokens add rater-a --role rater
-    """
-    from earwitness.workflows.access import add_token
-    from earwitness.workflows.project import Project
-
-    with Project() as project:
-        token = add_token(name, role, project)
-    if as_json:
-        options.emit({"name": name, "role": role, "token": token})
-    else:
-        click.echo("This is shown once, and is not kept:", err=True)
-        click.echo(token)
-
-
-@click.command()
-@click.argument("name")
-@options.as_json
-def revoke(name: str, as_json: bool) -> None:
-    """End a person's access, at once.
-
-    \b
-    Example:
-      earwitness admin tokens revoke rater-a
-    """
-    from earwitness.cli.terminal import say
-    from earwitness.workflows.access import revoke_token
-    from earwitness.workflows.project import Project
-
-    with Project() as project:
-        revoke_token(name, project)
-    if as_json:
-        options.emit({"revoked": name})
-    else:
-        say(f"{name} can no longer sign in. Their labels stay.")
-
-
-@click.group(invoke_without_command=True, commands=[add, revoke])
-@options.as_json
-def tokens(as_json: bool) -> None:
-    """List who can sign in.
-
-    \b
-    Example:
-      earwitness admin tokens --json
-    """
-    if click.get_current_context().invoked_subcommand:
-        return
-    from earwitness.cli.terminal import say, table
-    from earwitness.workflows.access import holders
-    from earwitness.workflows.project import Project
-
-    with Project() as project:
-        found = holders(project)
-    if as_json:
-        for each in found:
-            options.emit(each._asdict())
-    elif found:
-        table(["Name", "Role"], (each[:2] for each in found))
-    else:
-        say("Nobody has a token.")
-
-
-@click.group(commands=[tokens])
-def admin() -> None:
-    """Manage who can sign in to a shared server.
-
-    \b
-    Example:
-      earwitness admin tokens add lead --role admin --json
-    """

@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from earwitness.config.service import AlertSettings, IntakeSettings, Schedule, StorageSettings
 from earwitness.config.yaml_files import load_mapping
 from earwitness.core.agent import AgentSettings
 from earwitness.core.caller import VoiceSettings
@@ -34,6 +35,11 @@ def _switch(value: object) -> object:
 
 def _unless_off(value: object) -> object:
     return None if _switch(value) is None else value
+
+
+def _share(value: object) -> object:
+    is_percent = isinstance(value, str) and value.strip().endswith("%")
+    return float(str(value).strip()[:-1]) / 100 if is_percent else value
 
 
 class TranscriberSettings(Frozen):
@@ -71,12 +77,23 @@ class JudgeSettings(Frozen):
     reply_tokens: PositiveInt = Field(default=4000, description="The most for one reply")
     max_tokens: PositiveInt = Field(default=20_000_000, description="The most for one `score`")
     max_cost: PositiveFloat | None = Field(default=None, description="The most for one `score`")
+    sample: Annotated[float, BeforeValidator(_share)] = Field(
+        default=1, gt=0, le=1, description="The share of production calls that are judged"
+    )
+    daily_tokens: PositiveInt | None = Field(default=None, description="The most for `serve`")
+    daily_cost: PositiveFloat | None = Field(default=None, description="The most for `serve`")
 
     @model_validator(mode="after")
     def _cost_needs_prices(self) -> Self:
-        if self.max_cost and any(None in (m.input_price, m.output_price) for m in self.models):
-            raise ValueError("max_cost needs each model's input_price and output_price")
+        unpriced = any(None in (m.input_price, m.output_price) for m in self.models)
+        for name in "max_cost", "daily_cost":
+            if getattr(self, name) and unpriced:
+                raise ValueError(f"{name} needs each model's input_price and output_price")
         return self
+
+    @property
+    def has_daily_budget(self) -> bool:
+        return bool(self.daily_tokens or self.daily_cost)
 
 
 class RedactionSettings(Frozen):
@@ -122,6 +139,10 @@ class Settings(Frozen):
     known_answers: dict[str, Names] = Field(
         default={}, description="Stored calls, each with scores that it must get, as reply_gap>1500"
     )
+    storage: StorageSettings = StorageSettings()
+    intake: IntakeSettings = IntakeSettings()
+    alerts: AlertSettings = AlertSettings()
+    schedules: tuple[Schedule, ...] = Field(default=(), max_length=100)
 
     @classmethod
     def checked(cls, **settings: Any) -> "Settings":

@@ -11,3 +11,7 @@ class InputError(EarwitnessError):
 
 class ProviderError(EarwitnessError):
     """A model or a service could not be loaded or reached, or its answer was of no use."""
+
+
+class StoreError(EarwitnessError):
+    """The database or the bucket cannot be reached, or has no room. It is no fault of the input."""

@@ -65,6 +65,8 @@ class Score(Frozen):
     transcript: str | None = None
     """The label of the transcript that the scorer read."""
     due: AwareDatetime | None = None
+    passed_over: bool = False
+    """Its call's place in the draw is why no judge has answered."""
     agreement: str | None = None
     """How its judges agree with people today. It is added when the score is read."""
 

@@ -66,12 +66,17 @@ class Api(ABC):
     def headers(cls, key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"}
 
+    @classmethod
+    def recordings(cls, call: Arrival) -> list[str]:
+        """The addresses of its recording, of which the first that answers is the best."""
+        return list(call.audio_urls)
+
     @abstractmethod
     def pages(self, since: datetime | None) -> Iterator[Page]: ...
 
     @abstractmethod
     def call(self, listed: Listed) -> tuple[Arrival, list[str]]:
-        """With the addresses of its recording, of which the first that answers is the best."""
+        """With the addresses of its recording."""
 
 
 class Vapi(Api):
@@ -113,9 +118,12 @@ class Vapi(Api):
         found = vapi.read(listed.whole or _object(self.web.json(path)))
         if found is None:
             raise ValueError("it is no call")
-        return found, [f"{path}/stereo-recording", f"{path}/mono-recording"] * bool(
-            found.audio_urls
-        )
+        return found, self.recordings(found)
+
+    @classmethod
+    def recordings(cls, call: Arrival) -> list[str]:
+        path = f"/call/{quote(call.source_id, safe='')}"
+        return [f"{path}/stereo-recording", f"{path}/mono-recording"] * bool(call.audio_urls)
 
 
 class Retell(Api):
@@ -146,7 +154,7 @@ class Retell(Api):
         found = retell.read(
             listed.whole or _object(self.web.json(f"/v2/get-call/{quote(listed.id, safe='')}"))
         )
-        return found, list(found.audio_urls)
+        return found, self.recordings(found)
 
 
 class ElevenLabs(Api):
@@ -178,7 +186,12 @@ class ElevenLabs(Api):
     def call(self, listed: Listed) -> tuple[Arrival, list[str]]:
         path = f"{self._PATH}/{quote(listed.id, safe='')}"
         record = _object(self.web.json(path))
-        return elevenlabs.read(record), [f"{path}/audio"] * (record.get("has_audio") is not False)
+        found = elevenlabs.read(record)
+        return found, self.recordings(found) * (record.get("has_audio") is not False)
+
+    @classmethod
+    def recordings(cls, call: Arrival) -> list[str]:
+        return [f"{cls._PATH}/{quote(call.source_id, safe='')}/audio"]
 
 
 class Twilio(Api):

@@ -35,6 +35,10 @@ class _Form(dict[str, str]):
     """A body that is sent as a form."""
 
 
+class Parts(dict[str, tuple[str, bytes]]):
+    """A body that is sent as files, each with a name."""
+
+
 def _origin(url: httpx2.URL) -> tuple[str, str, int | None]:
     return url.scheme, url.host, url.port
 
@@ -50,6 +54,7 @@ class Web:
         allow_private: bool = False,
         timeout_s: float = _TIMEOUT_S,
         redirects: int = _REDIRECTS,
+        attempts: int | None = None,
     ) -> None:
         if base_url is not None and not host_of(base_url):
             raise InputError("the address must be like https://host, with no key in it")
@@ -63,6 +68,7 @@ class Web:
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64),
         )
         self._resume_at, self._redirects = 0.0, redirects
+        self._attempts = attempts or (_ATTEMPTS if self._base.host else 3)
 
     def __enter__(self) -> Self:
         return self
@@ -91,6 +97,10 @@ class Web:
         except ValueError:
             raise GarbledError(f"{_shown(url)} did not answer with JSON") from None
 
+    def post(self, address: str, body: object) -> None:
+        """JSON, once. What it answers is of no interest."""
+        self._fetch(self._url(address), body, io.BytesIO(), 2**20)
+
     def form(self, address: str, fields: Mapping[str, str], most_bytes: int) -> bytes:
         """One POST, which is not tried again."""
         self._fetch(self._url(address), _Form(fields), file := io.BytesIO(), most_bytes)
@@ -100,7 +110,7 @@ class Web:
         with target.open("wb") as file:
             with_retries(
                 lambda: self._fetch(self._url(address), None, file, MAX_FILE_BYTES),
-                _ATTEMPTS if self._base.host else 3,
+                self._attempts,
             )
 
     def masked(self, said: str) -> str:
@@ -162,7 +172,7 @@ class Web:
                 headers["Connection"] = "close"  # another name may have this address
                 url = url.copy_with(host=address)
         method = "GET" if body is None else "POST"
-        kinds: dict[type, str] = {bytes: "content", _Form: "data"}
+        kinds: dict[type, str] = {bytes: "content", _Form: "data", Parts: "files"}
         sent: dict[str, Any] = {kinds.get(type(body), "json"): body}
         headers |= {"Content-Type": "audio/wav"} if "content" in sent else {}
         request = self._client.build_request(

@@ -1,7 +1,7 @@
 """One scorer's scores over many calls: how many of each status, and the estimates."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from typing import get_args
 
@@ -46,10 +46,19 @@ class Group:
     summaries: dict[str, Summary]
 
 
-def summary(name: str, description: str, unit: Unit, scores: Sequence[Score | None]) -> Summary:
+def summary(
+    name: str,
+    description: str,
+    unit: Unit,
+    scores: Sequence[Score | None],
+    apart: Container[int] = (),
+) -> Summary:
+    """Those at the positions `apart` are counted, and are in no estimate."""
     statuses = Counter(score.status if score else "unscored" for score in scores)
     counts = {status: statuses[status] for status in (*get_args(Status), "unscored")}
-    given = [score for score in scores if score and score.status == "ok"]
+    given = [
+        each for at, each in enumerate(scores) if each and each.status == "ok" and at not in apart
+    ]
     unit, estimates = _estimates(given, unit) if given else (unit, {})
     for part in dict.fromkeys(part for score in given for part in score.parts):
         values = [score.parts[part] for score in given if part in score.parts]

@@ -12,9 +12,9 @@ from earwitness.core.call import Call, Record, ToolCall
 from earwitness.core.digest import digest
 from earwitness.core.errors import InputError
 from earwitness.store.calls import append_fact, load, originals, reindex
-from earwitness.store.database import among
-from earwitness.store.inserting import audio_of, insert_calls, insert_missing
+from earwitness.store.inserting import audio_of, insert_calls
 from earwitness.store.schema import aliases, blobs, calls, copies, facts, scores
+from earwitness.store.sql import among, insert_missing
 from earwitness.text.sameness import are_two_calls
 
 Outcome = Literal["imported", "updated", "duplicate"]

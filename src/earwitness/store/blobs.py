@@ -12,7 +12,7 @@ from earwitness.core.call import AudioFile
 from earwitness.core.digest import file_sha256
 from earwitness.core.errors import InputError
 
-_LEFTOVER_S = 3600
+LEFTOVER_S = 3600
 
 
 class Blobs:
@@ -21,6 +21,9 @@ class Blobs:
 
     def path(self, file: AudioFile) -> Path:
         return self.folder / file.sha256[:2] / f"{file.sha256}{file.suffix}"
+
+    def has(self, file: AudioFile) -> bool:
+        return self.path(file).is_file()
 
     def remove(self, sha256: str) -> None:
         for path in (self.folder / sha256[:2]).glob(f"{sha256}.*"):
@@ -32,11 +35,17 @@ class Blobs:
 
     def sweep(self, used: Container[str]) -> None:
         """Remove what failed imports left. A recent file may be that of one under way."""
-        before = time.time() - _LEFTOVER_S
+        before = time.time() - LEFTOVER_S
         for path in self.folder.glob("*/*"):
             with suppress(FileNotFoundError):
                 if path.stem not in used and path.stat().st_mtime < before:
                     path.unlink()
+
+    def tidy(self) -> None:
+        """Remove copies that are no longer in use. Here there are none."""
+
+    def close(self) -> None:
+        """Remove every copy."""
 
     def put(self, source: Path, file: AudioFile) -> None:
         """Copy a file in. It appears whole or not at all, and before any row names it."""
@@ -54,3 +63,6 @@ class Blobs:
             with copy.open("rb+") as written:
                 os.fsync(written.fileno())
             copy.replace(target)
+        if hasattr(os, "O_DIRECTORY"):  # its name must outlast a power cut too
+            os.fsync(folder := os.open(target.parent, os.O_DIRECTORY))
+            os.close(folder)

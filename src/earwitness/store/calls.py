@@ -15,9 +15,11 @@ from earwitness.core.listening import Layout, Listening
 from earwitness.core.selection import Selection
 from earwitness.core.transcript import Transcript
 from earwitness.store.changes import touch
-from earwitness.store.database import Database, among, batches, insert_many, now_ms
+from earwitness.store.database import Database, batches, now_ms
 from earwitness.store.schema import aliases, blobs, calls, facts, search, terms
-from earwitness.store.selecting import call_columns, conditions, saying, searchable, term_rows
+from earwitness.store.searching import index, saying, searchable
+from earwitness.store.selecting import call_columns, conditions, term_rows
+from earwitness.store.sql import among, insert_many
 
 if TYPE_CHECKING:
     import numpy as np
@@ -111,7 +113,7 @@ def reindex(connection: sa.Connection, call: Call) -> None:
     connection.execute(search.delete().where(search.c.rowid == serial))
     touch(connection, [call.id])
     insert_many(connection, terms, term_rows(call.id, call))
-    insert_many(connection, search, [(serial, searchable(call.supplied, call.heard))])
+    index(connection, [(serial, searchable(call.supplied, call.heard))])
 
 
 class Calls:
@@ -132,9 +134,13 @@ class Calls:
         query = sa.select(calls.c.serial).where(*conditions(selection, {}))
         if selection.words and selection == Selection(words=selection.words):
             query = saying(selection.words)
-        joined = sa.func.aggregate_strings(query.subquery().c[0], " ")
+        joined = sa.func.aggregate_strings(sa.cast(query.subquery().c[0], sa.Text), " ")
         with self.database.reading() as connection:
             return np.fromstring(connection.scalar(sa.select(joined)) or "", np.intp, sep=" ")
+
+    def count(self) -> int:
+        with self.database.reading() as connection:
+            return connection.scalar(sa.select(sa.func.count()).select_from(calls)) or 0
 
     def numbered(self, serials: Sequence[int]) -> dict[int, str]:
         query = sa.select(calls.c.serial, calls.c.id).where(among(calls.c.serial, serials))
@@ -233,6 +239,12 @@ class Calls:
             return [
                 each for id_ in connection.scalars(query) for each in originals(connection, id_)
             ]
+
+    def with_audio(self, ids: Sequence[str]) -> set[str]:
+        return {
+            row[0]
+            for row in self.database.of_calls(sa.select(blobs.c.call_id), blobs.c.call_id, ids)
+        }
 
     def layout_of(self, files: Sequence[AudioFile]) -> Layout | None:
         """Who is where in this audio, if it has been imported before."""

@@ -76,6 +76,9 @@ class ScoreColumn:
         self.state, self.split = np.zeros(size, np.uint8), np.zeros(size, bool)
         self.number, self.nonzero = np.zeros(size), np.zeros(size, bool)
         self.labels: Category[str] | None = None
+        self.place: NDArray[np.uint32] | None = None
+        """Each call's in the judges' draw, if they have passed any over."""
+        self.passed_over = np.zeros(size, bool)
         self.is_whole = True
         """Whether every value could have been a pass or a fail."""
         self._observed = np.zeros(0, np.float32)
@@ -89,6 +92,7 @@ class ScoreColumn:
     def grow(self, size: int) -> None:
         self.state, self.split = grown(self.state, size), grown(self.split, size)
         self.number, self.nonzero = grown(self.number, size), grown(self.nonzero, size)
+        self.passed_over = grown(self.passed_over, size)
         if self.labels:
             self.labels.codes = grown(self.labels.codes, size)
         if self._used:
@@ -99,6 +103,8 @@ class ScoreColumn:
         part = copy(self)
         part.state, part.nonzero = self.state.take(places), self.nonzero.take(places)
         part.number, part.split = self.number.take(places), self.split.take(places)
+        if self.place is not None:
+            part.place, part.passed_over = self.place.take(places), self.passed_over.take(places)
         if self._used:
             part._first, part._count = self._first.take(places), self._count.take(places)
         if self.labels:
@@ -107,11 +113,18 @@ class ScoreColumn:
         return part
 
     def clear(self, places: Places) -> None:
-        self.state[places], self.split[places] = UNSCORED, False
+        self.state[places], self.split[places], self.passed_over[places] = UNSCORED, False, False
         if self.labels:
             self.labels.codes[places] = 0
         if self._used:
             self._count[places] = 0
+
+    def counted(self, mask: Mask) -> Mask:
+        """Those of these calls that have a value, and are a fair sample of them all."""
+        valued = np.asarray(mask & (self.state >= OK))
+        if self.place is not None and (passed_over := self.passed_over & mask).any():
+            valued &= self.place < self.place[passed_over].min()
+        return valued
 
     def label(self, places: Places, labels: list[str | None]) -> None:
         """After their states."""
@@ -155,6 +168,7 @@ class Columns:
 
     def __init__(self, scorers: Iterable[str]) -> None:
         self.present, self.started_ms = np.zeros(0, bool), np.zeros(0, np.int64)
+        self.place: NDArray[np.uint32] | None = None
         self.of_calls = {name: Category[str](0) for name in self.OF_A_CALL}
         self.tags = Category[frozenset[str]](0)
         self.fields: dict[str, Category[str]] = {}
@@ -171,6 +185,14 @@ class Columns:
                 category.codes = grown(category.codes, size)
             for column in self.scores.values():
                 column.grow(size)
+            if self.place is not None:
+                self.share_places(grown(self.place, size))
+
+    def share_places(self, place: NDArray[np.uint32]) -> None:
+        self.place = place
+        for column in self.scores.values():
+            if column.place is not None or column.passed_over.any():
+                column.place = place
 
     def clear(self, places: Places) -> None:
         self.present[places] = False

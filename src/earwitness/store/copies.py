@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from earwitness.store.database import Database, among
-from earwitness.store.inserting import insert_missing
+from earwitness.store.database import Database
 from earwitness.store.schema import calls, copies
+from earwitness.store.sql import among, insert_missing
 
 
 class Copies:

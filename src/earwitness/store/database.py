@@ -1,22 +1,21 @@
-"""The SQLite database: opening it, bringing it up to date, and transactions."""
+"""A database: opening it, bringing it up to date, and transactions."""
 
-import json
-import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from earwitness.core.errors import InputError
+from earwitness.core.errors import InputError, StoreError
+from earwitness.store.engines import WAIT_S
 
 T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 REVISIONS = sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("0*.py"))
-_WAIT_S = 60
+_LOCKS = int.from_bytes(b"earw") << 8
 
 
 def now_ms() -> int:
@@ -27,62 +26,52 @@ def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def insert_many(connection: sa.Connection, table: sa.TableClause, rows: list[Any]) -> None:
-    """Tuples in the order of the table's columns. SQLAlchemy's work on each row is passed over."""
-    if rows:
-        connection.exec_driver_sql(str(table.insert().compile(connection)), rows)
-
-
-def among(column: sa.ColumnElement[Any], values: Iterable[object]) -> sa.ColumnElement[bool]:
-    """`IN`, for any number of values."""
-    listed = sa.func.json_each(json.dumps(list(values))).table_valued("value")
-    return column.in_(sa.select(listed.c.value))
-
-
-def _configure(connection: sqlite3.Connection, _: object) -> None:
-    connection.isolation_level = None  # transactions are begun in `reading` and `writing`
-    deadline = time.monotonic() + _WAIT_S
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            # The first switch to WAL ignores the busy timeout if another process is making it too.
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)
-    connection.execute("PRAGMA synchronous = NORMAL")
-    connection.execute("PRAGMA foreign_keys = ON")
-
-
 class Database:
-    def __init__(self, path: Path) -> None:
-        url = sa.URL.create("sqlite", database=str(path))
-        self.engine = sa.create_engine(url, connect_args={"timeout": _WAIT_S})
-        sa.event.listen(self.engine, "connect", _configure)
+    """Writers take turns, as SQLite's must. In PostgreSQL, those with the same `lock` do."""
+
+    def __init__(self, engine: sa.Engine, lock: int = 0) -> None:
+        self.engine, self._lock, url = engine, _LOCKS + lock, engine.url
+        self.is_sqlite = engine.dialect.name == "sqlite"
+        self.name = str(url.database) if self.is_sqlite else f"the database {url.database}"
         try:
             revision = self._revision()
         except sa.exc.DatabaseError as error:
             raise InputError(
-                f"{path}: cannot open it ({error.orig}); restore it or move it away"
+                f"{self.name}: cannot open it ({error.orig}); restore it or move it away"
             ) from None
         if revision is not None and revision not in REVISIONS:
-            raise InputError(f"{path}: a newer earwitness wrote it; upgrade earwitness")
+            raise InputError(f"{self.name}: a newer earwitness wrote it; upgrade earwitness")
         if revision != REVISIONS[-1]:
             self._migrate()
 
     @contextmanager
-    def reading(self) -> Iterator[sa.Connection]:
-        with self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN")
-            yield connection
+    def _transaction(self, begin: str | None) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.begin() as connection:
+                if begin:
+                    connection.exec_driver_sql(begin)
+                yield connection
+        except (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.TimeoutError) as error:
+            why = str(getattr(error, "orig", "every connection is busy")).partition("\n")[0]
+            raise StoreError(f"{self.name}: {why}") from None
 
-    @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
+    def reading(self) -> AbstractContextManager[sa.Connection]:
+        """All that it reads is of one moment."""
+        return self._transaction(
+            "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        )
+
+    def writing(self) -> AbstractContextManager[sa.Connection]:
         """The write lock is taken at once. A reader that asks for it later cannot wait for it."""
-        with self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+        if self.is_sqlite:
+            return self._transaction("BEGIN IMMEDIATE")
+        # A machine that vanishes while it has the lock must not keep it.
+        limit = f"set_config('idle_in_transaction_session_timeout', '{WAIT_S}s', true)"
+        return self._transaction(f"SELECT {limit}, pg_advisory_xact_lock({self._lock})")
+
+    def appending(self) -> AbstractContextManager[sa.Connection]:
+        """For rows that depend on no others, and so need wait for no lock of ours."""
+        return self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else None)
 
     def of_calls(
         self, query: "sa.Select[*tuple[Any, ...]]", owner: sa.Column[str], ids: Sequence[str]
@@ -102,19 +91,29 @@ class Database:
     def _migrate(self) -> None:
         from alembic import command
         from alembic.config import Config
+        from alembic.util import CommandError
 
         config = Config()
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        with self.writing() as connection:
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+        try:
+            with self.writing() as connection:
+                config.attributes["connection"] = connection
+                command.upgrade(config, "head")
+        except (sa.exc.ProgrammingError, CommandError) as error:
+            why = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise InputError(
+                f"{self.name}: {why}; give earwitness a database of its own, which it owns"
+            ) from None
 
     def scrub(self) -> None:
-        """Leave no trace of deleted rows in the search index, in spare space or in the log."""
+        """Leave no trace of deleted rows in SQLite's search index, spare space or log."""
+        if not self.is_sqlite:
+            with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as plain:
+                plain.exec_driver_sql("VACUUM")
+            return
         with self.writing() as connection:
             connection.exec_driver_sql("INSERT INTO search(search) VALUES ('rebuild')")
-        with self.engine.connect() as connection:
-            connection.exec_driver_sql("VACUUM")
+        with self._transaction("VACUUM") as connection:
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
                 raise InputError(
                     "another process is reading the store, so its log still holds what was "
@@ -123,6 +122,8 @@ class Database:
 
     def problem(self) -> str | None:
         """What SQLite's own check finds wrong, if anything."""
+        if not self.is_sqlite:
+            return None
         with self.reading() as connection:
             found = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
         return None if found == "ok" else str(found)

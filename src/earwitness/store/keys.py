@@ -5,14 +5,16 @@ import os
 import re
 import secrets
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 
 class Keys:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, check: Callable[[str], None] | None = None) -> None:
+        """`check` is given the secret's fingerprint before it is first used."""
+        self.path, self._check = path, check
 
     @cached_property
     def secret(self) -> bytes:
@@ -26,7 +28,10 @@ class Keys:
                 file.flush()
                 os.fsync(file.fileno())
                 os.link(file.name, self.path)
-        return self.path.read_bytes()
+        secret = self.path.read_bytes()
+        if self._check:
+            self._check(hmac.digest(secret, b"\0fingerprint", "sha256").hex()[:16])
+        return secret
 
     def caller_key(self, caller: str) -> str:
         """The same for one phone number however it is spaced, and useless without the secret."""

@@ -1,6 +1,6 @@
 """Labelling rounds, and people's labels. A label is a score that has a rater."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -8,9 +8,10 @@ import sqlalchemy as sa
 from earwitness.core.call import caller_kind
 from earwitness.core.labelling import Item, Label, Round, Rubric
 from earwitness.core.score import Score, ScoreKey, Subject
-from earwitness.store.database import Database, among, insert_many
+from earwitness.store.database import Database
 from earwitness.store.schema import calls, items, rounds, score_details, scores
 from earwitness.store.scores import Scores
+from earwitness.store.sql import among, insert_many
 
 _BY_PEOPLE = scores.c.rater != sa.literal_column("''")  # as the index has it, so that it is used
 
@@ -41,6 +42,11 @@ class Labels:
 
     def items(self, round_ids: Sequence[str]) -> list[Item]:
         return self._items(among(items.c.round_id, round_ids))
+
+    def drawn_among(self, call_ids: Iterable[str]) -> set[str]:
+        query = sa.select(items.c.call_id).where(among(items.c.call_id, call_ids))
+        with self.database.reading() as connection:
+            return set(connection.scalars(query))
 
     def item(self, id_: str) -> Item | None:
         return next(iter(self._items(items.c.id == id_)), None)

@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from earwitness.core.registration import Event, canonical, chained
-from earwitness.store.database import Database, insert_many
+from earwitness.store.database import Database
 from earwitness.store.schema import ledger
+from earwitness.store.sql import insert_many
 
 _EVENTS = sa.select(ledger.c.kind, ledger.c.body, ledger.c.hash).order_by(ledger.c.position)
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from earwitness.core.draw import place_of
 from earwitness.core.selection import OPERATORS, ScoreTest, Selection
 from earwitness.store.calls import Calls
 from earwitness.store.changes import revision
@@ -24,9 +25,10 @@ from earwitness.store.columns import (
     Mask,
     ScoreColumn,
 )
-from earwitness.store.database import among, batches
+from earwitness.store.database import batches
 from earwitness.store.schema import calls, changes, observations, scores, terms
 from earwitness.store.selecting import KIND, OF_ONE_CALL, epoch_ms, field_text
+from earwitness.store.sql import among
 
 MOST_FIELDS = 60
 """Others can be filtered on, by the database, and not sliced by."""
@@ -74,6 +76,19 @@ class Mirror:
             self._read_calls(connection, chosen)
             self._read_terms(connection, chosen)
             self._read_scores(connection, chosen)
+            if self.columns.place is not None:
+                self._read_places(connection, chosen)
+        scored = self.columns.scores.values()
+        if any(each.place is None and each.passed_over.any() for each in scored):
+            self._read_places(connection, sa.true() if self.columns.place is None else sa.false())
+
+    def _read_places(self, connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
+        """Only a project whose judges pass calls over needs these."""
+        place = self.columns.place
+        place = np.zeros(len(self.columns.present), np.uint32) if place is None else place
+        if found := _columns_of(connection, sa.select(calls.c.serial, calls.c.id).where(chosen)):
+            place[found[0]] = list(map(place_of, found[1]))
+        self.columns.share_places(place)
 
     def _read_calls(self, connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
         columns = self.columns
@@ -114,7 +129,8 @@ class Mirror:
             value=scores.c.scorer + " " + scores.c.version,
         )
         # The cost is in each value that is fetched, so the small ones share an integer.
-        flags = _STATE * 2 + sa.cast(scores.c.split, sa.Integer)
+        # One that was passed over has no answer, and so no split panel.
+        flags = _STATE * 2 + sa.cast(scores.c.split | scores.c.passed_over, sa.Integer)
         packed = (calls.c.serial * len(own) + which) * 16 + flags
         wanted = chosen, *OF_ONE_CALL
 
@@ -130,9 +146,9 @@ class Mirror:
 
         joined, more = calls.join(scores), (sa.func.coalesce(scores.c.number, 0.0), scores.c.label)
         for column, (places, state, split, numbers, labels) in by_scorer(joined, *more):
-            column.state[places] = state
+            column.state[places], column.passed_over[places] = state, (split == 1) & (state < OK)
             if (state >= OK).any():
-                column.number[places], column.split[places] = numbers, split
+                column.number[places], column.split[places] = numbers, (split == 1) & (state >= OK)
                 column.nonzero[places] = numbers != 0
                 is_fail = (numbers == 0) & (state != OK)  # a 0 that has not failed is a number
                 column.is_whole &= bool(np.all(is_fail | (numbers == 1)))

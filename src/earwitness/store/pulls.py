@@ -1,15 +1,15 @@
 """What has been pulled from each platform."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import sqlalchemy as sa
 
-from earwitness.store.database import Database, among
-from earwitness.store.inserting import insert_missing
+from earwitness.store.database import Database
 from earwitness.store.keys import Keys
 from earwitness.store.schema import pulls, settled
+from earwitness.store.sql import among, insert_missing
 
 
 class Pulls:
@@ -26,11 +26,15 @@ class Pulls:
             connection.execute(pulls.delete().where(pulls.c.account == account))
             connection.execute(pulls.insert(), {"account": account, "body": json.dumps(state)})
 
-    def unsettled(self, source: str, ids: Iterable[str]) -> list[str]:
-        keyed = {self._keys.hashed(source, id_): id_ for id_ in ids}
+    def settled(self, named: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
+        keyed = {self._keys.hashed(*each): each for each in named}
         with self.database.reading() as connection:
-            done = set(connection.scalars(sa.select(settled).where(among(settled.c.key, keyed))))
-        return [id_ for key, id_ in keyed.items() if key not in done]
+            done = connection.scalars(sa.select(settled).where(among(settled.c.key, keyed)))
+            return {keyed[key] for key in done}
+
+    def unsettled(self, source: str, ids: Collection[str]) -> list[str]:
+        done = self.settled((source, id_) for id_ in ids)
+        return [id_ for id_ in ids if (source, id_) not in done]
 
     def settle(self, connection: sa.Connection, named: Iterable[tuple[str, str]]) -> None:
         """Calls, by their source and its id, that no pull is to fetch again."""

@@ -1,5 +1,6 @@
 """Take calls, or their personal details, out of the store for good."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -10,8 +11,8 @@ from earwitness.core.call import Call, Record
 from earwitness.store.blobs import Blobs
 from earwitness.store.calls import StoredCall, append_evidence, append_fact, reindex
 from earwitness.store.changes import touch
-from earwitness.store.database import Database, among
-from earwitness.store.inserting import audio_of, insert_missing
+from earwitness.store.database import Database
+from earwitness.store.inserting import audio_of
 from earwitness.store.pulls import Pulls
 from earwitness.store.schema import (
     aliases,
@@ -25,6 +26,7 @@ from earwitness.store.schema import (
     scores,
     search,
 )
+from earwitness.store.sql import among, insert_missing
 
 RENAMED = "redacted:"
 
@@ -43,8 +45,7 @@ class Removal:
 
     def from_before(self, moment_ms: int) -> list[str]:
         """A call with no start time is as old as its first record."""
-        stored = sa.select(sa.func.min(facts.c.added_ms)).where(facts.c.call_id == calls.c.id)
-        age = sa.func.coalesce(calls.c.started_ms, stored.scalar_subquery())
+        age = sa.func.coalesce(calls.c.started_ms, calls.c.added_ms)
         with self.database.reading() as connection:
             return list(connection.scalars(sa.select(calls.c.id).where(age < moment_ms)))
 
@@ -101,6 +102,15 @@ class Removal:
             )
         self.drop_unused(old)
 
+    def erased(self, named: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:
+        """Of these sources and ids, those of calls that were here and are gone."""
+        if not (settled := self.pulls.settled(named)):
+            return set()
+        here = among(calls.c.source_id, (name for _, name in settled))
+        with self.database.reading() as connection:
+            rows = connection.execute(sa.select(calls.c.source, calls.c.source_id).where(here))
+            return settled - {(source, name) for source, name in rows}
+
     def renamed(self) -> dict[str, str]:
         """Calls whose ids were redacted, by the keyed hash of their source and their old id."""
         query = sa.select(aliases).where(aliases.c.name.between(RENAMED, RENAMED + "g"))
@@ -155,13 +165,11 @@ def _forget_scores(connection: sa.Connection, ids: Sequence[str], *, labels_too:
     connection.execute(
         scores.delete().where(about, sa.true() if labels_too else scores.c.rater == "")
     )
-    labels = sa.select(scores.c.id).where(about)
-    without_notes = sa.func.json_set(score_details.c.body, "$.reason", "")
-    connection.execute(
-        score_details.update()
-        .where(score_details.c.score_id.in_(labels))
-        .values(body=without_notes)
-    )
+    labels = sa.select(score_details).join(scores).where(about)
+    for id_, body in connection.execute(labels).all():
+        without_note = json.dumps(json.loads(body) | {"reason": ""})
+        own = score_details.update().where(score_details.c.score_id == id_)
+        connection.execute(own, {"body": without_note})
     keys = sa.select(replies.c.key).where(among(replies.c.call_id, ids))
     connection.execute(replies.delete().where(replies.c.key.in_(keys)))
 
@@ -176,7 +184,7 @@ def _forget_mentions(connection: sa.Connection, ids: Sequence[str]) -> None:
         .join(scores, scores.c.call_id == calls.c.id)
         .join(score_details)
         .where(among(gone.c.id, ids), ~among(calls.c.id, ids), scores.c.rater == "")
-        .where(sa.func.instr(score_details.c.body, gone.c.source_id) > 0)
+        .where(sa.func.replace(score_details.c.body, gone.c.source_id, "") != score_details.c.body)
     )
     rows = connection.execute(naming).all()
     connection.execute(scores.delete().where(among(scores.c.id, (row[0] for row in rows))))

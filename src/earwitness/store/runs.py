@@ -10,9 +10,9 @@ from earwitness.core.case import Case
 from earwitness.core.errors import InputError
 from earwitness.core.registration import chained
 from earwitness.core.run import Attempt, Decided, Entry, Listing, Run, Scored
-from earwitness.store.database import Database, among, insert_many, now_ms
-from earwitness.store.inserting import insert_missing
+from earwitness.store.database import Database, now_ms
 from earwitness.store.schema import calls, cases, run_log, runs
+from earwitness.store.sql import among, insert_many, insert_missing
 
 _LAST = sa.select(
     runs.c.last_hash,
@@ -79,6 +79,11 @@ class Runs:
             _append(connection, run, kept)
         for each in kept:
             run.add(each)
+
+    def ended(self, id_: str) -> set[int]:
+        query = sa.select(run_log.c.ends).where(run_log.c.run_id == id_, run_log.c.ends >= 0)
+        with self.database.reading() as connection:
+            return set(connection.scalars(query))
 
     def erase_case(self, name: str) -> bool:
         """Every version of it goes, with its trials in every run."""

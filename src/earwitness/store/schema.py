@@ -13,6 +13,7 @@ metadata = sa.MetaData(
 )
 
 _ROW_ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+_RATED = sa.text("rater != ''")
 
 
 def _call_id(
@@ -42,7 +43,7 @@ calls = sa.Table(
     sa.Column("origin", sa.Text, nullable=False),
     sa.Column("agent", sa.Text),
     sa.Column("agent_version", sa.Text),
-    sa.Column("caller_key", sa.Text, index=True),
+    sa.Column("caller_key", sa.Text),
     sa.Column("caller_mood", sa.Text),
     sa.Column("caller_digest", sa.Text),
     sa.Column("language", sa.Text),
@@ -51,11 +52,14 @@ calls = sa.Table(
     sa.Column("direction", sa.Text),
     # A digest of the scorers that it was last scored by in full, and when that lapses.
     sa.Column("scored_with", sa.Text),
-    sa.Column("due_ms", sa.BigInteger),
+    sa.Column("due_ms", sa.BigInteger, index=True),
     # The key of its row in `search`, which takes only integers.
     sa.Column("serial", sa.BigInteger, nullable=False, unique=True),
     sa.Column("ended_reason", sa.Text),
+    # When its first record was stored.
+    sa.Column("added_ms", sa.BigInteger, index=True),
     sa.UniqueConstraint("source_id", "source"),
+    sa.Index(None, "caller_key", "started_ms"),
 )
 
 # Each record of a call, its original, and each piece of evidence that we drew from it.
@@ -109,9 +113,10 @@ scores = sa.Table(
     sa.Column("failed", sa.Boolean, nullable=False, server_default=sa.false()),
     # Its judges were split.
     sa.Column("split", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("passed_over", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.UniqueConstraint("call_id", "subject", "scorer", "version", "rater", "evidence"),
     sa.Index(None, "scorer", "current"),
-    sa.Index(None, "rater", sqlite_where=sa.text("rater != ''")),
+    sa.Index(None, "rater", sqlite_where=_RATED, postgresql_where=_RATED),
 )
 
 score_details = sa.Table(
@@ -175,8 +180,8 @@ pulls = sa.Table(
     sa.Column("body", sa.Text, nullable=False),
 )
 
-# The words of transcripts, in SQLite's FTS5. It has no foreign key, so rows are taken out by name.
-search = sa.table("search", sa.column("rowid"), sa.column("body"))
+# The words of transcripts. It has no foreign key, so rows are taken out by name.
+search = sa.table("search", sa.column("rowid", sa.BigInteger), sa.column("body"))
 
 runs = sa.Table(
     "runs",
@@ -267,4 +272,60 @@ ledger = sa.Table(
     sa.Column("kind", sa.Text, nullable=False, index=True),
     sa.Column("body", sa.Text, nullable=False),
     sa.Column("hash", sa.Text, nullable=False),
+)
+
+# Small things that the service remembers, each as JSON.
+marks = sa.Table(
+    "marks",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("body", sa.Text, nullable=False),
+)
+
+# They name calls by our ids, and quote none.
+alerts = sa.Table(
+    "alerts",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("raised_ms", sa.BigInteger, nullable=False, index=True),
+    sa.Column("body", sa.Text, nullable=False),
+)
+
+# Work that the service owes. A row goes when it is done. SQLite keeps this table and the next two
+# in a file apart, so that no import or erasure makes a webhook wait.
+tasks = sa.Table(
+    "tasks",
+    metadata,
+    sa.Column("id", _ROW_ID, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    # A keyed hash of its call's id at its source, or else its subject.
+    sa.Column("key", sa.Text, nullable=False, index=True),
+    sa.Column("subject", sa.Text, nullable=False),
+    sa.Column("added_ms", sa.BigInteger, nullable=False),
+    # Null once it is given up. Those that are due are taken in this order.
+    sa.Column("due_ms", sa.BigInteger),
+    sa.Column("failures", sa.Integer, nullable=False),
+    sa.Column("problem", sa.Text),
+    # It failed with others for no known cause, and so is tried by itself.
+    sa.Column("alone", sa.Boolean, nullable=False),
+    sa.Column("job", sa.Text, index=True),
+    sa.Index(None, "kind", "due_ms"),
+    sqlite_autoincrement=True,
+)
+
+task_bodies = sa.Table(
+    "task_bodies",
+    metadata,
+    sa.Column("task_id", _ROW_ID, sa.ForeignKey("tasks.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("sealed", sa.LargeBinary, nullable=False),
+)
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("seen_ms", sa.BigInteger, nullable=False),
+    sa.Column("takes", sa.Text, nullable=False),
+    # A digest of its scorers.
+    sa.Column("stamp", sa.Text, nullable=False),
 )

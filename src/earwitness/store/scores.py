@@ -13,8 +13,9 @@ from earwitness.core.digest import digest
 from earwitness.core.score import Observation, Score, ScoreKey, Subject
 from earwitness.core.timeline import Span
 from earwitness.store.changes import touch
-from earwitness.store.database import Database, among, batches, insert_many, now_ms
+from earwitness.store.database import Database, batches, now_ms
 from earwitness.store.schema import observations, score_calls, score_details, scores
+from earwitness.store.sql import among, insert_many
 
 _KEY = ("call_id", "subject", "scorer", "version", "rater", "evidence")
 _OF_CALLS = scores.c.call_id.in_(sa.bindparam("ids", expanding=True))
@@ -35,6 +36,7 @@ class Number(NamedTuple):
     status: str
     number: float | None
     observations: list[float]
+    passed_over: bool
 
 
 @lru_cache(1024)
@@ -181,7 +183,13 @@ class Scores:
 
     def numbers(self, call_ids: Sequence[str], scorer: str, version: str) -> dict[str, Number]:
         """One scorer's current scores by call, without their reasons."""
-        columns = scores.c.call_id, scores.c.status, scores.c.number, observations.c.value
+        columns = (
+            scores.c.call_id,
+            scores.c.status,
+            scores.c.number,
+            scores.c.passed_over,
+            observations.c.value,
+        )
         query = (
             sa.select(*columns)
             .select_from(scores.outerjoin(observations))
@@ -189,9 +197,11 @@ class Scores:
             .where(scores.c.scorer == scorer, scores.c.version == version)
         )
         found: dict[str, Number] = {}
-        for id_, status, number, value in self.database.of_calls(query, scores.c.call_id, call_ids):
+        for id_, status, number, passed_over, value in self.database.of_calls(
+            query, scores.c.call_id, call_ids
+        ):
             if id_ not in found:
-                found[id_] = Number(status, number, [])
+                found[id_] = Number(status, number, [], passed_over)
             if value is not None:
                 found[id_].observations.append(value)
         return found
@@ -222,6 +232,7 @@ def _insert(connection: sa.Connection, new: Sequence[tuple[ScoreKey, Score]]) ->
                 now,
                 score.has_failed,
                 score.is_split,
+                score.passed_over,
             )
         )
     # The write lock is held, so the ids after the highest are ours to give.

@@ -1,17 +1,16 @@
 """A `Selection` as SQL, and the index rows that it is matched against."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 import sqlalchemy as sa
 
 from earwitness.core.call import Record
 from earwitness.core.selection import OPERATORS, ScoreTest, Selection
-from earwitness.core.transcript import Transcript
-from earwitness.store.database import among
-from earwitness.store.schema import calls, scores, search, terms
-from earwitness.text.words import words
+from earwitness.store.schema import calls, scores, terms
+from earwitness.store.searching import saying
+from earwitness.store.sql import among
 
 _AS_THEY_ARE = (
     "origin",
@@ -27,7 +26,6 @@ KIND = calls.c.origin + sa.func.coalesce(
     ", " + calls.c.caller_mood + " caller " + calls.c.caller_digest, ""
 )
 """As `caller_kind` gives it."""
-_APART = " \ue000 "  # a word to the index and to no language, which no phrase runs across
 
 
 def epoch_ms(moment: datetime) -> int:
@@ -58,23 +56,6 @@ def term_rows(call_id: str, call: Record) -> list[tuple[str, str, str, str]]:
     ]
 
 
-def searchable(*transcripts: Transcript | None) -> str:
-    """Each speaker's words run on, since a recogniser may cut a phrase in two."""
-    return _APART.join(
-        " ".join([each.text for each in transcript.utterances if each.speaker == speaker])
-        for transcript in transcripts
-        if transcript
-        for speaker in ("caller", "agent", "unknown")
-    )
-
-
-def saying(phrases: Sequence[str]) -> "sa.Select[int]":
-    """The calls' serials. In quotes, nothing is an operator of the search."""
-    quoted = (" ".join(words(phrase)).replace('"', " ") for phrase in phrases)
-    query = " AND ".join(f'"{each}"' for each in quoted)
-    return sa.select(search.c.rowid).where(search.c.body.match(query))
-
-
 def conditions(
     selection: Selection, versions: Mapping[str, str]
 ) -> Iterator[sa.ColumnElement[bool]]:
@@ -84,9 +65,10 @@ def conditions(
         yield calls.c.started_ms < epoch_ms(selection.until)
     if (agent := selection.agent) is not None:
         by_id = _has_term("field", terms.c.name == "agent_id", terms.c.value == agent)
-        yield (sa.func.lower(calls.c.agent) == sa.func.lower(agent)) | by_id
+        yield (sa.func.lower(calls.c.agent) == agent.encode().lower().decode()) | by_id
     if selection.ended_reason is not None:
-        yield calls.c.ended_reason.icontains(selection.ended_reason, autoescape=True)
+        part = selection.ended_reason.encode().lower().decode()
+        yield sa.func.lower(calls.c.ended_reason).contains(part, autoescape=True)
     for name in ("source", "agent_version", "origin", "ended_by"):
         if (wanted := getattr(selection, name)) is not None:
             yield calls.c[name] == wanted

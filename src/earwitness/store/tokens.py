@@ -7,8 +7,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from earwitness.core.labelling import Role
-from earwitness.store.database import Database, insert_many, now_ms
+from earwitness.store.database import Database, now_ms
 from earwitness.store.schema import tokens
+from earwitness.store.sql import insert_many
 
 
 class Holder(NamedTuple):

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from earwitness.core.call import LaterCall
 from earwitness.store.database import Database, now_ms
 from earwitness.store.schema import calls, facts, scores, terms
+from earwitness.store.sql import among
 
 MOST_LATER = 20
 
@@ -65,10 +66,49 @@ class Upkeep:
         update = (
             calls.update().where(*unchanged).values(scored_with=stamp, due_ms=sa.bindparam("due"))
         )
+        if not stamps:
+            return
         with self.database.writing() as connection:
             connection.execute(
                 update, [{"call": s.call_id, "records": s.records, "due": s.due_ms} for s in stamps]
             )
+
+    def lapsed(self, stamps: Sequence[str], most: int) -> list[str]:
+        """Calls with one of these stamps, and a pending score that has fallen due."""
+        due = calls.c.due_ms.between(1, now_ms()), calls.c.scored_with.in_(stamps)
+        with self.database.reading() as connection:
+            return list(connection.scalars(sa.select(calls.c.id).where(*due).limit(most)))
+
+    def unstamped(self, ids: Sequence[str]) -> list[str]:
+        """Those that are new, or have gained a record since they were scored."""
+        query = sa.select(calls.c.id).where(calls.c.scored_with.is_(None))
+        return [row[0] for row in self.database.of_calls(query, calls.c.id, ids)]
+
+    def added_ms(self, ids: Iterable[str]) -> dict[str, int]:
+        query = sa.select(calls.c.id, calls.c.added_ms)
+        return dict(self.database.of_calls(query, calls.c.id, list(ids)))
+
+    def rung_back(self, ids: Sequence[str], stamps: Sequence[str]) -> list[str]:
+        """Calls with one of these stamps, to which one of these calls may be a callback."""
+        own = sa.select(calls.c.caller_key, calls.c.started_ms).where(
+            among(calls.c.id, ids), calls.c.caller_key.is_not(None), calls.c.started_ms.is_not(None)
+        )
+        before = (
+            sa.select(calls.c.id, calls.c.scored_with)
+            .where(
+                calls.c.caller_key == sa.bindparam("key"), calls.c.started_ms < sa.bindparam("at")
+            )
+            .order_by(calls.c.started_ms.desc())
+            .limit(MOST_LATER)
+        )
+        with self.database.reading() as connection:
+            found = {
+                id_
+                for key, at in set(connection.execute(own))
+                for id_, stamp in connection.execute(before, {"key": key, "at": at})
+                if stamp in stamps
+            }
+        return sorted(found.difference(ids))
 
     def later_calls(
         self, ids: Sequence[str], matters: Sequence[str], intent_version: str | None

@@ -1,4 +1,4 @@
-"""The JSON API. It only reads."""
+"""The part of the JSON API that reads."""
 
 import json
 from datetime import datetime

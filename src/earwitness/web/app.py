@@ -12,11 +12,12 @@ from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from earwitness.core.errors import EarwitnessError, InputError
+from earwitness.core.errors import EarwitnessError, InputError, StoreError
 from earwitness.render.pages import STATIC
-from earwitness.web import api, browsing, judging, rating, reviewing, signing_in
+from earwitness.web import api, browsing, judging, rating, reviewing, service, signing_in
 from earwitness.web.asking import page
 from earwitness.web.guard import Guard
+from earwitness.web.intake import Intake
 from earwitness.web.site import Site
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project
@@ -29,7 +30,8 @@ def _explained(request: Request, error: Exception) -> Response:
     status, why = (
         (error.status_code, error.detail) if isinstance(error, HTTPException) else (400, str(error))
     )
-    if request.scope["path"].startswith("/api/"):
+    status = 503 if isinstance(error, StoreError) else status
+    if request.scope["path"].startswith(("/api/", "/metrics")):
         return JSONResponse({"detail": why}, status)
     if (
         request.scope["path"].startswith("/queue")
@@ -53,13 +55,13 @@ def application(
     app.state.site = site = Site(project)
     with site.now()[1].current(lambda done, total: progress("Reading the calls", done, total)):
         pass
-    for each in api, browsing, reviewing, judging, rating, signing_in:
+    for each in api, browsing, reviewing, judging, rating, service, signing_in:
         app.include_router(each.router)
-    app.get("/healthz", include_in_schema=False)(lambda: {"status": "ok"})
     app.mount("/static", StaticFiles(directory=STATIC))
     for kind in HTTPException, EarwitnessError:
         app.add_exception_handler(kind, _explained)
     app.add_middleware(Guard, tokens=site.store.tokens if sign_in else None)
+    app.add_middleware(Intake, site=site)
     return app
 
 
@@ -89,10 +91,11 @@ def prepared(
         )
     app = application(project, sign_in=sign_in, progress=progress)
     app.state.site.test(project.folder)
+    project.store.tasks.key_of("")  # with the wrong key, it must not start
     # An address may hold words that a caller said, so requests are not logged.
     config = uvicorn.Config(
         app,
-        log_level="warning",
+        log_config=None,
         access_log=False,
         ws="none",
         lifespan="off",

@@ -98,6 +98,6 @@ Form = Annotated[dict[str, str], Depends(_form)]
 def whole_number(text: str | None, name: str, default: int | None = None) -> int:
     if not text and default is not None:
         return default
-    if not (text and text.isascii() and text.strip().isdecimal() and len(text) < 10):
+    if not (text and text.isascii() and text.strip().isdecimal() and len(text) < 16):
         raise InputError(f"{name} must be a whole number")
     return int(text)

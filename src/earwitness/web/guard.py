@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from earwitness.core.errors import StoreError
 from earwitness.store.tokens import Holder, Tokens
 
 COOKIE = "earwitness"
@@ -74,7 +75,8 @@ class Guard:
         path, host = request.scope["path"], request.headers.get("host", "").lower()
         name = re.sub(r":\d+$", "", host)
         request.state.holder, request.state.signs_in = None, self._tokens is not None
-        if self._tokens is None and (name not in LOOPBACK or "x-forwarded-for" in request.headers):
+        is_foreign = name not in LOOPBACK or "x-forwarded-for" in request.headers
+        if self._tokens is None and is_foreign and path != "/healthz":  # a balancer's may be any
             return _refusal(
                 403, "it answers only as localhost; to share it, start it with --sign-in"
             )
@@ -82,9 +84,12 @@ class Guard:
             return _refusal(403, "another site's page may not ask this")
         if path in _OPEN or path.startswith("/static/"):
             return None
-        holder = request.state.holder = await self._holder(request)
+        try:
+            holder = request.state.holder = await self._holder(request)
+        except StoreError:
+            return _refusal(503, "the store does not answer")
         if holder is None:
-            if request.method not in _READING or path.startswith(("/api/", "/openapi")):
+            if request.method not in _READING or path.startswith(("/api/", "/openapi", "/metrics")):
                 return _refusal(401, "give a token, as Authorization: Bearer TOKEN")
             back = path + f"?{request.url.query}" * bool(request.url.query)
             return RedirectResponse(f"/sign-in?{urlencode({'then': back})}", 303)

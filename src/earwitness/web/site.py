@@ -6,11 +6,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from earwitness.audio import playback
-from earwitness.config.settings import FILE_NAME
+from earwitness.config.settings import Settings
 from earwitness.core.call import Recording
 from earwitness.core.errors import EarwitnessError
 from earwitness.store.columns import NO_ANSWER
 from earwitness.store.mirror import Mirror
+from earwitness.web.metrics import Metrics
 from earwitness.workflows.calibrate import retest
 from earwitness.workflows.overview import dimensions, intent_of, values_of
 from earwitness.workflows.project import Project
@@ -24,22 +25,22 @@ class Site:
     def __init__(self, project: Project) -> None:
         self._project, self._lock = project, threading.Lock()
         self.store = project.store
-        self._stamp = self._settings_stamp()
+        self._stamp = project.changed_at()
         self._mirror = Mirror(self.store.calls, project.versions)
         self._choices: tuple[object, dict[str, list[str]]] = None, {}
         self.testing: threading.Thread | None = None
+        self.metrics = Metrics(self.store)
         self.sound = lru_cache(4)(self._sound)
 
-    def _settings_stamp(self) -> list[tuple[int, int]]:
-        paths = (self._project.folder / each for each in (FILE_NAME, *self._project.settings.packs))
-        return [
-            (each.st_mtime_ns, each.st_size) for each in map(Path.stat, filter(Path.exists, paths))
-        ]
+    @property
+    def settings(self) -> Settings:
+        """As they were when a page was last asked for."""
+        return self._project.settings
 
     def now(self) -> tuple[Project, Mirror]:
         """A scorer that has changed is tested on the labelled calls at once."""
         with self._lock:
-            if (stamp := self._settings_stamp()) != self._stamp:
+            if (stamp := self._project.changed_at()) != self._stamp:
                 project = Project(self._project.folder)
                 project.store = self.store
                 if project.versions != self._mirror.versions:

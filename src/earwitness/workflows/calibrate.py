@@ -14,7 +14,7 @@ from earwitness.core.selection import Selection
 from earwitness.stats.corrected import corrected_rate
 from earwitness.stats.estimate import Estimate
 from earwitness.stats.means import rate
-from earwitness.store.columns import OK, UNSCORED, Mask
+from earwitness.store.columns import UNSCORED, Mask
 from earwitness.store.mirror import Mirror
 from earwitness.verdicts.calibration import Labelled, Standing, fair, judge_in, measured, standing
 from earwitness.verdicts.labels import Agreement, Judge
@@ -196,7 +196,7 @@ def _drawn_from(round_: Round, mirror: Mirror) -> Mask | None:
     state = mirror.columns.scores[round_.rubric.scorer].state
     chosen = mirror.mask(round_.selection) & mirror.columns.present
     chosen[round_.last_serial + 1 :] = False
-    valued = chosen & (state >= OK)
+    valued = mirror.columns.scores[round_.rubric.scorer].counted(chosen)
     had_no_value = max(0, int(np.count_nonzero(chosen)) - round_.population)
     is_scored = np.count_nonzero(chosen & (state == UNSCORED)) <= had_no_value
     has_grown = np.count_nonzero(valued) > _MOST_GROWTH * round_.population

@@ -32,6 +32,16 @@ def calls_of(record: Run) -> list[str]:
     return list(filter(None, found))
 
 
+def evidence_of_registered_runs(project: Project) -> set[str]:
+    """Their own calls, and those that their cases were made from."""
+    found, runs = set[str](), project.store.runs
+    for id_ in {event.told["run"] for _, event in project.store.ledger.all("run")}:
+        if (record := runs.get(id_)).listing.registered:
+            found.update(calls_of(record))
+            found.update(each.source.call for each in record.cases if each and each.source)
+    return found
+
+
 def reliability(record: Run, project: Project) -> Reliability:
     """By the labels on calls like the run's own. For `passed`, those on task_correct."""
     name = Metric.parse(record.listing.plan.metric or PASSED).name

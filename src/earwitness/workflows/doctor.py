@@ -91,7 +91,7 @@ def _store(project: Project) -> Outcome:
             each.call.source_id
             for each in project.store.calls.get(ids)
             if each.call.recording
-            and not all(map(Path.is_file, project.audio_paths(each.call.recording)))
+            and not all(map(project.store.blobs.has, each.call.recording.files))
         ]
     if lost:
         return (

@@ -8,6 +8,7 @@ from earwitness.core.selection import Selection
 from earwitness.store.database import now_ms
 from earwitness.workflows.project import Project
 
+BACKUPS = "backups"
 _DAY_MS = 86_400_000
 
 
@@ -42,13 +43,28 @@ def erase(
             store.removal.of_caller([store.keys.caller_key(each) for each in _spellings(caller)]),
         )
     if older_than_days is not None:
-        ids = _among(ids, store.removal.from_before(now_ms() - older_than_days * _DAY_MS))
-    copies = store.copies.of(ids)
+        ids = _among(ids, _older(project, older_than_days))
+    copies = store.copies.of(ids) + (store.marks.get(BACKUPS) or []) * bool(ids)
     if dry_run:
         return Erased(ids, copies)
+    if store.has_tasks:
+        names = [*ids, *store.calls.headings(ids)[0]]
+        store.tasks.forget(list(map(store.tasks.key_of, names)))
     shared = store.removal.erase(ids)
     store.removal.scrub()  # even for none, which finishes an erasure that was cut short
+    if store.has_tasks and not store.is_shared:
+        store.tasks.database.scrub()
     return Erased(ids, copies, shared)
+
+
+def _older(project: Project, days: int) -> list[str]:
+    """Age alone does not take the evidence of a registered run."""
+    if not (old := project.store.removal.from_before(now_ms() - days * _DAY_MS)):
+        return []
+    from earwitness.workflows.closing import evidence_of_registered_runs
+
+    evidence = evidence_of_registered_runs(project)
+    return [each for each in old if each not in evidence]
 
 
 def erase_case(name: str, *, project: Project | None = None) -> None:
@@ -61,9 +77,7 @@ def erase_case(name: str, *, project: Project | None = None) -> None:
 
 def erase_expired(project: Project) -> int:
     days = project.settings.retention_days
-    if not (
-        days and project.has_store and project.store.removal.from_before(now_ms() - days * _DAY_MS)
-    ):
+    if not (days and project.has_store and _older(project, days)):
         return 0
     return len(erase(older_than_days=days, project=project).ids)
 

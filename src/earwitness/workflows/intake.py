@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from earwitness.core.call import AudioFile, Record, Recording
 from earwitness.core.digest import file_sha256
 from earwitness.core.errors import InputError
 from earwitness.core.listening import Side
-from earwitness.store.admitting import admit_all
+from earwitness.store.admitting import Admitted, admit_all
 from earwitness.store.inserting import audio_of
 from earwitness.text.language import language_tag
 from earwitness.workflows.project import Project
@@ -85,6 +85,7 @@ class Intake:
         self._defaults = labels(settings.agent, settings.agent_version, settings.language, ())
         self._batch: list[Arrival] = []
         self._settled: set[str] = set()
+        self.on_storing: Callable[[list[str]], None] | None = None
         self._bytes, self._stored_at = 0, time.monotonic()
 
     def labelled(self, arrival: Arrival) -> Arrival:
@@ -157,33 +158,37 @@ class Intake:
         named = str(error).startswith(place)
         self.result.errors.append(str(error) if named else f"{place}: {error}")
 
-    def flush(self) -> None:
-        result, batch = self.result, self._batch
-        if batch:
-            store = self.project.store
-            renamed = store.removal.renamed()
-            known = [
-                renamed.get(store.keys.hashed(a.source, a.source_id)) if renamed else None
-                for a in batch
-            ]
+    def admit(self, batch: Sequence[Arrival]) -> list[Admitted]:
+        """What became of each, in order."""
+        store = self.project.store
+        renamed = store.removal.renamed()
+        known = [
+            renamed.get(store.keys.hashed(a.source, a.source_id)) if renamed else None
+            for a in batch
+        ]
+        with store.database.writing() as connection:
+            new = [each for each, id_ in zip(batch, known, strict=True) if not id_]
+            results = admit_all(connection, new)
+        if self.on_storing:
+            self.on_storing([each[0] for each in results if isinstance(each, tuple)])
+        # This comes last, so that a pull that is killed before it fetches them again.
+        if settled := [(a.source, a.source_id) for a in batch if a.source_id in self._settled]:
             with store.database.writing() as connection:
-                admitted = admit_all(
-                    connection, [a for a, id_ in zip(batch, known, strict=True) if not id_]
-                )
-                admitted += [(id_, "duplicate") for id_ in known if id_]
-                store.pulls.settle(
-                    connection,
-                    ((a.source, a.source_id) for a in batch if a.source_id in self._settled),
-                )
-            store.removal.drop_unused(sha256 for each in batch for sha256 in audio_of(each.record))
-            for each in admitted:
-                if isinstance(each, InputError):
-                    result.errors.append(str(each))
-                    continue
-                result._ids += each[0].encode()
-                result.imported += each[1] == "imported"
-                result.updated += each[1] == "updated"
-                result.duplicates += each[1] == "duplicate"
+                store.pulls.settle(connection, settled)
+        admitted = iter(results)
+        store.removal.drop_unused(sha256 for each in batch for sha256 in audio_of(each.record))
+        return [(id_, "duplicate") if id_ else next(admitted) for id_ in known]
+
+    def flush(self) -> None:
+        result = self.result
+        for each in self.admit(self._batch) if self._batch else ():
+            if isinstance(each, InputError):
+                result.errors.append(str(each))
+                continue
+            result._ids += each[0].encode()
+            result.imported += each[1] == "imported"
+            result.updated += each[1] == "updated"
+            result.duplicates += each[1] == "duplicate"
         self._batch, self._settled, self._bytes, self._stored_at = [], set(), 0, time.monotonic()
 
 

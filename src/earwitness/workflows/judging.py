@@ -78,9 +78,16 @@ class Judges:
         """Names that no judge is shown."""
         self.afresh = False
         """Whether to ask even what has been answered before."""
+        self.on_spending: Callable[[int, float], None] = lambda tokens, cost: None
+        self.has_run_out = False
+
+    @property
+    def is_down(self) -> bool:
+        """Whether a judge could not be reached in this batch, or turned us away."""
+        return any(each.connection.down and each.failures < _GIVE_UP_AFTER for each in self.all)
 
     def begin_batch(self) -> None:
-        self.spent, self._unstored = Spent(), _Unstored()
+        self.spent, self._unstored, self.has_run_out = Spent(), _Unstored(), False
         for judge in self.all:
             judge.connection.key  # noqa: B018  (a missing key should stop us before the slow part)
             judge.connection.down, judge.tried, judge.failures = None, False, 0
@@ -159,6 +166,7 @@ class Judges:
                 spent.input_tokens += used[0]
                 spent.output_tokens += used[1]
                 spent.cost = None if cost is None or spent.cost is None else spent.cost + cost
+            self.on_spending(sum(used), cost or 0)
             return reply
         finally:
             self._reserve(-most[0], -most[1])
@@ -175,7 +183,8 @@ class Judges:
             if tokens > 0:
                 # Requests under way will use less than is set aside for them.
                 self._lock.wait_for(lambda: not (short_of() and self._reserved[0]))
-                if (limit := short_of()) and self.spent.input_tokens:
+                self.has_run_out |= bool(limit := short_of())
+                if limit and self.spent.input_tokens:
                     raise ProviderError(f"judges.{limit} is spent; `score` again goes on")
                 if limit:
                     raise ProviderError(f"judges.{limit} cannot cover a prompt and reply_tokens")

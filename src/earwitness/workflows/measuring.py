@@ -11,7 +11,7 @@ from earwitness.stats.estimate import Estimate, Sample
 from earwitness.stats.means import rate
 from earwitness.stats.percentiles import percentile
 from earwitness.stats.summary import PERCENTILES, middle
-from earwitness.store.columns import FAILED, OK, STATES, Mask, Places, ScoreColumn
+from earwitness.store.columns import FAILED, STATES, Mask, Places, ScoreColumn
 
 MOST_CALLS = 20_000
 """A percentile or a mean of more calls comes from a random sample of so many, and has its n."""
@@ -80,7 +80,7 @@ class Gauge:
         }
 
     def valued(self, mask: Mask) -> Mask:
-        return np.asarray(mask & (self.column.state >= OK))
+        return self.column.counted(mask)
 
     def estimate(self, mask: Mask, most: int = MOST_CALLS) -> Estimate | None:
         valued = self.valued(mask)

@@ -196,9 +196,8 @@ def _measures(
         ):
             continue
         if labels:
-            estimates = {
-                str(v): rate(n, counts["ok"]) for v, n in labels.commonest(gauge.valued(own), 6)
-            }
+            total = int(np.count_nonzero(valued := gauge.valued(own)))
+            estimates = {str(v): rate(n, total) for v, n in labels.commonest(valued, 6)}
         else:
             for each in [gauge, replace(gauge, statistic="p95")][
                 : 1 + gauge.column.has_observations

@@ -13,7 +13,8 @@ from earwitness.core.errors import InputError
 from earwitness.core.scorer import Scorer, fields_for, scores_read
 from earwitness.core.selection import Selection
 from earwitness.core.transcriber import Transcriber
-from earwitness.store import Store
+from earwitness.net.keys import key_from
+from earwitness.store import DATABASE, Elsewhere, Store
 
 if TYPE_CHECKING:
     from earwitness.workflows.catalogue import Catalogue
@@ -44,12 +45,33 @@ class Project:
             self.store.close()
 
     @property
+    def elsewhere(self) -> Elsewhere:
+        storage = self.settings.storage
+        return Elsewhere(storage.database_env and key_from(storage.database_env), storage.audio)
+
+    @property
     def has_store(self) -> bool:
-        return (self.folder / STORE_FOLDER / "earwitness.db").exists()
+        return bool(self.elsewhere.database) or (self.folder / STORE_FOLDER / DATABASE).exists()
 
     @cached_property
     def store(self) -> Store:
-        return Store(self.folder / STORE_FOLDER)
+        return self.open_store()
+
+    def open_store(self, *, durable: bool = False) -> Store:
+        folder, elsewhere = self.folder / STORE_FOLDER, self.elsewhere
+        if (elsewhere.database and (folder / DATABASE).exists()) or (
+            elsewhere.audio and any(folder.glob("audio/??/*"))
+        ):
+            raise InputError(
+                f"{FILE_NAME} names other storage, and calls are still in {folder}; run "
+                "`earwitness admin move`"
+            )
+        return Store(folder, elsewhere, durable=durable)
+
+    def changed_at(self) -> list[tuple[int, int]]:
+        """It differs once a file of settings has been saved."""
+        paths = (self.folder / each for each in (FILE_NAME, *self.settings.packs))
+        return [(at.st_mtime_ns, at.st_size) for at in map(Path.stat, filter(Path.exists, paths))]
 
     def check(self, selection: Selection) -> None:
         for name in selection.scorers:

@@ -5,7 +5,7 @@ yet settled. So a pull that is killed loses nothing, and the next does not fetch
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -55,10 +55,15 @@ def pull(
     agent_version: str | None = None,
     language: str | None = None,
     tags: Sequence[str] = (),
+    expire: bool = True,
+    on_storing: Callable[[list[str]], None] | None = None,
     project: Project | None = None,
     progress: Progress = silently,
 ) -> Imported:
-    """Import the calls made since the last pull from `vapi`, `retell`, `elevenlabs` or `twilio`."""
+    """Import the calls made since the last pull from `vapi`, `retell`, `elevenlabs` or `twilio`.
+
+    `on_storing` is given the ids of each batch. Without `expire`, no old call is erased after it.
+    """
     project = project or Project()
     if platform not in APIS:
         raise InputError(f"cannot pull from {platform!r}; choose from {', '.join(APIS)}")
@@ -68,6 +73,7 @@ def pull(
         kind.headers(key_from(api_key_env or kind.key_env)),
     )
     intake = Intake(project, labels(agent, agent_version, language, tags), caller)
+    intake.on_storing = on_storing
     with Web(base_url, headers, allow_private=allow_private) as web:
         pulls = project.store.pulls
         account = project.store.keys.hashed(platform, base_url, *headers.values(), str(recordings))
@@ -110,7 +116,7 @@ def pull(
             reached = max(filter(None, [newest, start]), default=None)
             state["since"] = reached and min(reached, datetime.now(UTC)).isoformat()
         pulls.keep(account, state | {"waiting": waiting})
-    intake.result.expired = erase_expired(project)
+    intake.result.expired = erase_expired(project) if expire else 0
     return intake.result
 
 
@@ -166,7 +172,7 @@ def _fetch(intake: Intake, api: Api, listed: Listed, *, recordings: bool) -> _Fe
     with intake.scratch() as folder:
         try:
             path = Path(folder, "its recording")
-            has_audio = recordings and any(_downloaded(api.web, each, path) for each in addresses)
+            has_audio = recordings and any(downloaded(api.web, each, path) for each in addresses)
             return _Fetched(
                 listed.id, intake.prepared(replace(call, audio=(path,) * has_audio)), again=fresh
             )
@@ -179,7 +185,7 @@ def _fetch(intake: Intake, api: Api, listed: Listed, *, recordings: bool) -> _Fe
             return _Fetched(listed.id, intake.prepared(call), said, again=True)
 
 
-def _downloaded(web: Web, address: str, path: Path) -> bool:
+def downloaded(web: Web, address: str, path: Path) -> bool:
     """False if the platform has no such recording."""
     try:
         web.download(address, path)

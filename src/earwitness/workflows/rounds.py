@@ -12,7 +12,7 @@ from earwitness.core.errors import InputError
 from earwitness.core.labelling import HELD_BACK_ONE_IN, Item, Round, Rubric, person
 from earwitness.core.score import Score, Subject
 from earwitness.core.selection import Selection
-from earwitness.store.columns import OK, Columns, Mask, Places
+from earwitness.store.columns import Columns, Mask, Places
 from earwitness.store.database import now_ms
 from earwitness.store.mirror import Mirror
 from earwitness.workflows.blind import blinding
@@ -81,7 +81,7 @@ def start_round(
     )
     with mirror.current() as columns:
         column = columns.scores[scorer]
-        mask = mirror.mask(selection) & (column.state >= OK)
+        mask = column.counted(mirror.mask(selection))
         if not mask.any():
             raise InputError(f"none of these calls has a value of {scorer}; run `earwitness score`")
         if rubric.scale == "verdict" and not column.is_whole:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import nullcontext
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -25,6 +26,8 @@ from earwitness.workflows.run_results import RunResult, decided, stored
 from earwitness.workflows.trials import Grader
 
 PlanOrPath = Plan | str | os.PathLike[str]
+Spread = Callable[[Path, Run, list[int], Project, Callable[[int], None]], None]
+"""Has these trials of a plan's run done elsewhere, and tells how many of the run's have ended."""
 
 
 def _prepared(plan: PlanOrPath, project: Project, *, aa: bool, is_dry: bool = False) -> Prepared:
@@ -51,16 +54,15 @@ def run(
     resume: bool = False,
     project: Project | None = None,
     progress: Progress = silently,
+    spread: Spread | None = None,
 ) -> RunResult:
     """Run a plan. `resume` goes on with its latest unfinished run, and `aa` measures its noise."""
     project = project or Project()
     prepared, runs = _prepared(plan, project, aa=aa), project.store.runs
     listing, scoring = prepared.listing, prepared.grader.scoring
-    unfinished = [
-        each.id
-        for each in runs.headings()
-        if each.plan_hash == listing.plan_hash and not each.verdict
-    ]
+    unfinished = _unfinished(prepared, project)
+    if listing.registered or prepared.by_hand:
+        spread = None  # its terms are checked, and its names hidden, in this process
     if resume and not unfinished:
         raise InputError(
             "no unfinished run has just these cases, arms and settings; leave out --resume"
@@ -87,7 +89,15 @@ def run(
             _score_again(record, prepared.grader, project, progress)
         _note_copies(prepared, project)
         for size in _looks(record):
-            _attempt(record, prepared, size, project, progress)
+            ended, count = record.ended(), len(listing.trials)
+            due = [at for at, t in enumerate(listing.trials) if t.case < size and at not in ended]
+            if spread and not isinstance(plan, Plan):
+                spread(Path(plan), record, due, project, partial(_told, progress, 0, count))
+                record = runs.get(record.id)
+            else:
+                _attempt(
+                    record, prepared, due, project, partial(_told, progress, len(ended), count)
+                )
             if size < len(record.cases) and stops_at(record):
                 break
     prepared.notes += prepared.simulator.notes() if prepared.simulator else ()
@@ -95,6 +105,37 @@ def run(
     if len(record.ended()) < len(listing.trials):  # another process may have done some
         record = runs.get(record.id)
     return _decided(record, project, prepared.notes)
+
+
+def _told(progress: Progress, before: int, count: int, done: int) -> None:
+    progress("Running", before + done, count)
+
+
+def _unfinished(prepared: Prepared, project: Project) -> list[str]:
+    own = (e for e in project.store.runs.headings() if e.plan_hash == prepared.listing.plan_hash)
+    return [each.id for each in own if not each.verdict]
+
+
+def has_unfinished(plan: Path, project: Project) -> bool:
+    return bool(_unfinished(_prepared(plan, project, aa=False), project))
+
+
+def attempt_some(plan: Path, run_id: str, trials: Sequence[int], project: Project) -> None:
+    """A worker's share of a run that another process has begun."""
+    record = project.store.runs.get(run_id)
+    prepared, ended = _prepared(plan, project, aa=record.listing.is_aa), record.ended()
+    if (prepared.listing.plan_hash, prepared.grader.scoring) != (
+        record.listing.plan_hash,
+        record.scoring,
+    ):
+        raise InputError(
+            f"{plan}: this worker's plan, cases, agents or scorers differ from those of run "
+            f"{run_id}"
+        )
+    with prepared.simulator.started(silently) if prepared.simulator else nullcontext():
+        _attempt(
+            record, prepared, [at for at in trials if at not in ended], project, lambda _: None
+        )
 
 
 def _decided(record: Run, project: Project, notes: list[str]) -> RunResult:
@@ -136,9 +177,9 @@ def _note_copies(prepared: Prepared, project: Project) -> None:
 
 
 def _attempt(
-    record: Run, prepared: Prepared, cases: int, project: Project, progress: Progress
+    record: Run, prepared: Prepared, due: list[int], project: Project, tell: Callable[[int], None]
 ) -> None:
-    listing, ended = record.listing, record.ended()
+    listing = record.listing
 
     def one(at: int) -> list[Entry]:
         trial = listing.trials[at]
@@ -166,15 +207,7 @@ def _attempt(
             else [*attempts]
         )
 
-    due = (at for at, each in enumerate(listing.trials) if each.case < cases and at not in ended)
-    _logged(
-        record,
-        one,
-        due,
-        prepared.listing.plan.concurrency,
-        project,
-        lambda done: progress("Running", len(ended) + done, len(listing.trials)),
-    )
+    _logged(record, one, due, listing.plan.concurrency, project, tell)
 
 
 def _logged(

@@ -57,8 +57,7 @@ def score(
     workers = max(1, min(jobs, len(ids)))
     # A mistake in the settings should stop us before the slow part.
     transcriber, finder = project.transcriber(workers, jobs // workers), FactFinder(project)
-    hearing = transcriber and (transcriber.name, transcriber.word_times)
-    stamp = digest(project.versions, hearing, aligner_version(), project.settings.facts)
+    stamp = stamp_of(project, transcriber)
     known, result = known_answers(project), Scored(len(ids))
     if project.judges:
         project.judges.begin_batch()
@@ -95,6 +94,13 @@ def score(
     result.reused = len(ids) * len(project.scorers) - result.computed
     result.known_answers, result.missed = sum(map(len, known.values())), missed(project, known)
     return result
+
+
+def stamp_of(project: Project, transcriber: Transcriber | None) -> str:
+    """A digest of all the settings and code by which a call is scored."""
+    hearing, settings = transcriber and (transcriber.name, transcriber.word_times), project.settings
+    share = [settings.judges.sample] if settings.judges else []
+    return digest(project.versions, hearing, aligner_version(), settings.facts, *share)
 
 
 def labelled_calls(project: Project) -> list[str]:

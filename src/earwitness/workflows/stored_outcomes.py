@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from earwitness.core.draw import out_of_turn
 from earwitness.core.errors import InputError
 from earwitness.core.selection import Selection
 from earwitness.core.units import plural
@@ -65,18 +66,20 @@ def _measure(project: Project, ids: list[str], name: str) -> Measure:
     if not found:
         raise InputError(f"these calls have no current {name} scores; run `earwitness score`")
     observed = any(each.observations for each in found.values())
+    undrawn = {id_ for id_, each in found.items() if each.passed_over}
+    undrawn |= out_of_turn({id_: each.passed_over for id_, each in found.items()})
     calls, values, applicable = [], [], []
     for at, call_id in enumerate(ids):
         score = found.get(call_id)
         if score and score.status == "ok" and score.number is None:
             raise InputError(f"{name} gives labels, which have no better or worse to compare")
         given = []
-        if score and score.number is not None:
+        if score and score.number is not None and call_id not in undrawn:
             given = score.observations if observed else [score.number]
         calls += [at] * (len(given) or 1)
         values += given or [np.nan]
         applies = bool(given) or score is None or score.status in {"error", "pending"}
-        applicable += [applies] * (len(given) or 1)
+        applicable += [applies and call_id not in undrawn] * (len(given) or 1)
     return Measure(
         np.array(calls),
         np.array(values, float),

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from earwitness.core.draw import out_of_turn
 from earwitness.core.score import Score
+from earwitness.core.scorer import Scorer
 from earwitness.core.selection import Selection
-from earwitness.stats.summary import Group, summary
+from earwitness.stats.summary import Group, Summary, summary
 from earwitness.workflows.browse import ScoredCall, calls
 from earwitness.workflows.calibrate import labelled_scorers
 from earwitness.workflows.project import Project
@@ -19,7 +21,9 @@ def summarise(selection: Selection | None = None, *, project: Project | None = N
 
 def groups_of(scored: Iterable[ScoredCall], project: Project) -> list[Group]:
     by_kind: dict[str, list[dict[str, Score]]] = defaultdict(list)
+    ids: dict[str, list[str]] = defaultdict(list)
     for each in scored:
+        ids[each.call.caller_kind].append(each.call.id)
         by_kind[each.call.caller_kind].append(each.scores)
     for name in labelled_scorers(project) if project.has_store else ():
         for members in by_kind.values():
@@ -31,11 +35,17 @@ def groups_of(scored: Iterable[ScoredCall], project: Project) -> list[Group]:
             kind,
             len(members),
             {
-                name: summary(
-                    name, scorer.description, scorer.unit, [scores.get(name) for scores in members]
-                )
+                name: _summary(name, scorer, ids[kind], [scores.get(name) for scores in members])
                 for name, scorer in project.scorers.items()
             },
         )
         for kind, members in sorted(by_kind.items(), key=lambda item: -len(item[1]))
     ]
+
+
+def _summary(name: str, scorer: Scorer, ids: list[str], scores: list[Score | None]) -> Summary:
+    late = out_of_turn(
+        {id_: each.passed_over for id_, each in zip(ids, scores, strict=True) if each}
+    )
+    apart = {at for at, id_ in enumerate(ids) if id_ in late} if late else ()
+    return summary(name, scorer.description, scorer.unit, scores, apart)

@@ -177,7 +177,11 @@ def upgrade() -> None:
         sa.Column("body", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("account", name=op.f("pk_pulls")),
     )
-    op.execute(
-        "CREATE VIRTUAL TABLE search USING fts5(body, columnsize=0, "
-        "tokenize='unicode61 remove_diacritics 2')"
-    )
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute(
+            "CREATE VIRTUAL TABLE search USING fts5(body, columnsize=0, "
+            "tokenize='unicode61 remove_diacritics 2')"
+        )
+    else:
+        op.execute("CREATE TABLE search (rowid bigint PRIMARY KEY, body text NOT NULL)")
+        op.execute("CREATE INDEX search_words ON search USING gin (string_to_array(body, ' '))")

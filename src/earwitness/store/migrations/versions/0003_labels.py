@@ -20,9 +20,11 @@ def upgrade() -> None:
         op.add_column(
             "scores", sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false())
         )
-    op.execute(_MARK)
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute(_MARK)
+    rated = sa.text("rater != ''")
     op.create_index(
-        op.f("ix_scores_rater"), "scores", ["rater"], sqlite_where=sa.text("rater != ''")
+        op.f("ix_scores_rater"), "scores", ["rater"], sqlite_where=rated, postgresql_where=rated
     )
     op.create_table(
         "changes",

@@ -1,0 +1,1 @@
+"""Workers: the job engine that runs tasks, and the processes that it runs in."""

@@ -1,0 +1,212 @@
+"""The work that the service owes. This is the record of it, and the job engine is not."""
+
+import hmac
+import os
+import random
+import secrets
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from earwitness.core.task import SCORING, Done, Failed, Kind, Later, New, Task
+from earwitness.store.database import Database, batches, now_ms
+from earwitness.store.keys import Keys
+from earwitness.store.schema import task_bodies, tasks
+from earwitness.store.sql import among, insert_many, unnumbered
+
+FIRST_WAIT_MS, LONGEST_WAIT_MS = 2000, 600_000
+_NONCE = 12
+_FREE = tasks.c.job.is_(None)
+_SET = tasks.update().where(tasks.c.id == sa.bindparam("task"))
+
+
+class Count(NamedTuple):
+    kind: Kind
+    state: str
+    """waiting, running, retrying or failed."""
+    tasks: int
+    oldest_ms: int
+
+
+class Tasks:
+    def __init__(self, database: Database, keys: Keys) -> None:
+        self.database, self._keys = database, keys
+
+    @cached_property
+    def _seal(self) -> AESGCM:
+        """A platform's record may hold its account's secrets, until it is read and they are cut."""
+        return AESGCM(hmac.digest(self._keys.secret, b"\0tasks", "sha256"))
+
+    def key_of(self, source_id: str) -> str:
+        return self._keys.hashed("", source_id)
+
+    def add(self, new: Sequence[New]) -> None:
+        """When it returns, they are on the disk."""
+        with self.database.appending() as connection:
+            self._add(connection, new)
+
+    def _add(self, connection: sa.Connection, new: Sequence[New]) -> None:
+        """One with no body is not added if the same waits already."""
+        now = now_ms()
+
+        def row(each: New) -> tuple[Any, ...]:
+            due = now if each.due_ms is None else each.due_ms
+            return each.kind, each.key, each.subject, now, due, 0, None, False, None
+
+        if plain := {each[:3]: each for each in new if each.body is None}:
+            same = _FREE, among(tasks.c.key, {each.key for each in plain.values()})
+            waiting = sa.select(tasks.c.kind, tasks.c.key, tasks.c.subject, tasks.c.id)
+            found = connection.execute(waiting.add_columns(tasks.c.failures).where(*same)).all()
+            # A new one takes the place of one that has failed.
+            if old := [each.id for each in found if each.failures and each[:3] in plain]:
+                connection.execute(tasks.delete().where(_FREE, among(tasks.c.id, old)))
+            kept = {each[:3] for each in found if not each.failures}
+            rows = [row(each) for name, each in plain.items() if name not in kept]
+            insert_many(connection, unnumbered(tasks), rows)
+        bodies = []
+        for each in new:
+            if each.body is not None:
+                values = dict(zip(Task._fields[1:], row(each), strict=True))
+                id_ = connection.scalar(tasks.insert().returning(tasks.c.id), values)
+                nonce = os.urandom(_NONCE)
+                bodies.append((id_, nonce + self._seal.encrypt(nonce, each.body, None)))
+        insert_many(connection, task_bodies, bodies)
+
+    def bodies(self, of: Sequence[Task]) -> Iterator[tuple[Task, bytes]]:
+        """But for any that have been erased."""
+        for batch in batches(of, 20):
+            query = task_bodies.select().where(among(task_bodies.c.task_id, (t.id for t in batch)))
+            with self.database.reading() as connection:
+                found: dict[int, bytes] = dict(connection.execute(query).all())
+            for task in batch:
+                if sealed := found.pop(task.id, None):
+                    yield (
+                        task,
+                        self._seal.decrypt(sealed[:_NONCE], memoryview(sealed)[_NONCE:], None),
+                    )
+
+    def due(self, kinds: Iterable[Kind]) -> set[Kind]:
+        """Those of which some task waits for a job."""
+        ready = _FREE, tasks.c.due_ms <= now_ms()
+        each = {kind: sa.exists().where(tasks.c.kind == kind, *ready) for kind in kinds}
+        with self.database.reading() as connection:
+            found = connection.execute(sa.select(*each.values())).one()
+        return {kind for kind, has in zip(each, found, strict=True) if has}
+
+    def jobs(self) -> dict[str, Kind]:
+        with self.database.reading() as connection:
+            return _jobs(connection)
+
+    def hand_out(self, kind: Kind, most: int, jobs: int) -> str | None:
+        """Put up to `most` tasks in a new job, unless so many `jobs` of this kind are out."""
+        other, query = tasks.alias(), tasks.select().where(tasks.c.kind == kind, _FREE)
+        query = query.where(tasks.c.due_ms <= now_ms()).order_by(tasks.c.due_ms, tasks.c.id)
+        # One job at a time has a call, or else the scores of an older record might be stored last.
+        rivals = SCORING if kind in SCORING else [kind] * (kind != "trials")
+        busy = other.c.key == tasks.c.key, other.c.job.concat("").is_not(None)
+        query = query.where(~sa.exists().where(*busy, other.c.kind.concat("").in_(rivals)))
+        with self.database.writing() as connection:
+            if (free := jobs - list(_jobs(connection).values()).count(kind)) <= 0:
+                return None
+            if not (found := connection.execute(query.limit(most * free)).all()):
+                return None
+            share = found[: -(-len(found) // free)]
+            chosen = found[:1] if found[0].alone else [each for each in share if not each.alone]
+            taken = among(tasks.c.id, (each.id for each in chosen))
+            if kind == "delivery":  # a call's are read together, in the order that they came
+                taken = (tasks.c.kind.concat("") == kind) & tasks.c.due_ms.is_not(None)
+                taken &= among(tasks.c.key, {each.key for each in chosen})
+            job = f"{kind}-{secrets.token_hex(8)}"
+            connection.execute(tasks.update().where(taken).values(job=job))
+        return job
+
+    def _where(self, *tests: Any, most: int | None = None) -> list[Task]:
+        query = tasks.select().where(*tests).order_by(tasks.c.id).limit(most)
+        with self.database.reading() as connection:
+            return [Task(*row) for row in connection.execute(query)]
+
+    def of_job(self, job: str) -> list[Task]:
+        return self._where(tasks.c.job == job)
+
+    def about(self, keys: Iterable[str]) -> list[Task]:
+        return self._where(among(tasks.c.key, keys))
+
+    def troubled(self, most: int) -> list[Task]:
+        """Those that were given up come first."""
+        failed = self._where(tasks.c.due_ms.is_(None), most=most)
+        again = tasks.c.due_ms.is_not(None), tasks.c.failures > 0
+        return failed + self._where(*again, most=most - len(failed))
+
+    def finish(self, job: str, done: Done) -> None:
+        """It does nothing if the job has been finished before."""
+        with self.database.writing() as connection:
+            rows = connection.execute(tasks.select().where(tasks.c.job == job)).all()
+            left = [_after(Task(*row), done.left[row.id]) for row in rows if row.id in done.left]
+            if left:
+                connection.execute(_SET, left)
+            connection.execute(tasks.delete().where(tasks.c.job == job))
+            self._add(connection, done.new if rows else [])
+            if keys := {each.key for each in done.new if each.kind in SCORING}:
+                # Facts that came before their call need wait no longer.
+                early = among(tasks.c.key, keys), tasks.c.subject == "facts", tasks.c.failures > 0
+                connection.execute(tasks.update().where(*early).values(due_ms=now_ms()))
+
+    def retry(self, id_: int | None = None) -> int:
+        """One that has failed, or else all of them."""
+        chosen = _FREE, tasks.c.failures > 0, sa.true() if id_ is None else tasks.c.id == id_
+        with self.database.writing() as connection:
+            again = tasks.update().where(*chosen).values(due_ms=now_ms(), failures=0, problem=None)
+            return connection.execute(again).rowcount
+
+    def _delete(self, *tests: Any) -> int:
+        with self.database.writing() as connection:
+            return connection.execute(tasks.delete().where(*tests)).rowcount
+
+    def dismiss(self, id_: int) -> bool:
+        """One that has been given up."""
+        return bool(self._delete(tasks.c.id == id_, tasks.c.due_ms.is_(None)))
+
+    def forget(self, keys: Collection[str]) -> None:
+        self._delete(among(tasks.c.key, keys))
+
+    def call_off(self, key: str) -> None:
+        """Those that no job has."""
+        self._delete(tasks.c.key == key, _FREE)
+
+    def expire(self, before_ms: int) -> None:
+        self._delete(tasks.c.added_ms < before_ms, _FREE)
+
+    def counts(self) -> list[Count]:
+        state = sa.case(
+            (tasks.c.due_ms.is_(None), "failed"),
+            (tasks.c.job.is_not(None), "running"),
+            (tasks.c.failures > 0, "retrying"),
+            else_="waiting",
+        )
+        each = sa.select(tasks.c.kind, state.label("state"), tasks.c.added_ms).subquery()
+        query = sa.select(each.c.kind, each.c.state, sa.func.count(), sa.func.min(each.c.added_ms))
+        with self.database.reading() as connection:
+            rows = connection.execute(query.group_by(each.c.kind, each.c.state))
+            return sorted(Count(*row) for row in rows)
+
+
+def _jobs(connection: sa.Connection) -> dict[str, Kind]:
+    query = sa.select(tasks.c.job, tasks.c.kind).where(tasks.c.job > "").distinct()
+    return dict(connection.execute(query).all())
+
+
+def _after(task: Task, outcome: Failed | Later) -> dict[str, Any]:
+    row = {"task": task.id, "job": None, "kind": task.kind, "alone": False}
+    if isinstance(outcome, Later):
+        kind = outcome.kind or task.kind
+        return row | {"kind": kind, "due_ms": outcome.due_ms, "failures": 0, "problem": None}
+    wait_ms = min(LONGEST_WAIT_MS, FIRST_WAIT_MS << task.failures) * random.uniform(0.75, 1)
+    return row | {
+        "due_ms": now_ms() + round(wait_ms) if task.failures + 1 < outcome.tries else None,
+        "failures": task.failures + 1,
+        "problem": outcome.problem[:1000],
+        "alone": outcome.alone,
+    }
