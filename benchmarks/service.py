@@ -19,7 +19,7 @@ from benchmarks.served import SECRET, drained, post, report, running, scored_onc
 from earwitness import Project
 from tests.servers import postgres, until
 
-RATE, SECONDS = 200, 60
+RATE = 200
 PAGES = ["/", "/calls", "/findings", "/service", "/calls?words=cleaning"]
 
 
@@ -38,7 +38,7 @@ def cpu_s(pid):
     return sum(map(int, own)) / os.sysconf("SC_CLK_TCK") + sum(map(cpu_s, children))
 
 
-def under_load(folder, settings=""):
+def under_load(folder, seconds, settings=""):
     folder.mkdir()
     (folder / "earwitness.yaml").write_text(settings)
     with running(folder, "--port", 0) as server, Project(folder) as project:
@@ -63,7 +63,7 @@ def under_load(folder, settings=""):
         used_s = cpu_s(server.pid)
         (reader := threading.Thread(target=browse)).start()
         statuses, took = zip(
-            *asyncio.run(stream(port, RATE, lambda sent: sent < RATE * SECONDS)), strict=True
+            *asyncio.run(stream(port, RATE, lambda sent: sent < RATE * seconds)), strict=True
         )
         is_over.set()
         reader.join()
@@ -127,8 +127,8 @@ def main():
         if given.only != "workers":
             os.environ["DATABASE"] = database.database()
             found = (
-                under_load(Path(scratch, "sqlite")),
-                under_load(Path(scratch, "postgres"), shared),
+                under_load(Path(scratch, "sqlite"), 60),
+                under_load(Path(scratch, "postgres"), 15, shared),
             )
             print(f"A webhook is {len(report(1)) / 1000:.0f} kB. Times are p50 / p99 / most.")
             table(

@@ -45,7 +45,16 @@ def test_the_json_examples_import(example):
     "example",
     [
         b
-        for p in ("configuration", "scorers", "rules", "judges", "privacy")
+        for p in (
+            "configuration",
+            "scorers",
+            "rules",
+            "judges",
+            "privacy",
+            "service",
+            "alerts",
+            "deployment",
+        )
         for b in blocks(f"{p}.md", "yaml")
     ],
 )

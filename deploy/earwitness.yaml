@@ -1,0 +1,2 @@
+storage:
+  database_env: DATABASE_URL
