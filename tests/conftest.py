@@ -45,6 +45,7 @@ def pytest_runtest_makereport(item):
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # some tests start pytest themselves
 
 
 @pytest.fixture

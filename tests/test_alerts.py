@@ -104,6 +104,7 @@ def test_a_fall_is_told_once_with_examples_and_no_word_of_a_call(receiver):
     arrive(receiver, passing(0.5, 100), agent="a harder job")
     assert looked(receiver) == []
     arrive(receiver, passing(0.5, 100, 1), agent="<!channel>")
+    earwitness.import_calls(write_json("unscored.json", talk("Hi.", started_at="2020-01-01")))
     [told] = looked(receiver)
     assert (told["kind"], told["agent"], told["scorer"]) == ("regression", "<!channel>", "good")
     assert [earwitness.show(each["id"]).scores["good"].value for each in told["examples"]] == [
@@ -193,6 +194,7 @@ def test_a_new_model_or_prompt_starts_a_run_and_a_filled_in_template_does_not(re
         return len(found)
 
     assert [runs("Ann", 1), runs("Bo", 2), runs("Bo", 2, "m2"), runs("Cy", 3, "m2")] == [0, 0, 1, 0]
+    assert [runs("Cy", 3), runs("Cy", 3, "m2")] == [0, 0]
     assert [runs("Cy", 3, "m2", "Charge 5 euros."), runs("Cy", 3, "m2", "Charge 6 euros.")] == [
         1,
         1,

@@ -178,7 +178,7 @@ def test_every_empty_page(page, project):
         page.fill("[name=token]", token)
         press_on(page, "Enter")
         found += faults(page)
-        found += faults_of(page, url, "/", "/findings", "/runs", "/judges", "/queue")
+        found += faults_of(page, url, "/", "/findings", "/runs", "/judges", "/service", "/queue")
         assert page.goto(f"{url}/?by={HOSTILE}").status == 400
         assert "<script>" in page.inner_text("[role=alert]") and "400" in page.problems.pop()
         assert found + faults(page) == []

@@ -1,5 +1,6 @@
 """Every format gives the same timing, and a bad file gives a clear message."""
 
+import re
 from fractions import Fraction
 from pathlib import Path
 
@@ -37,6 +38,11 @@ def encode(path, samples, rate, codec, skip=range(0)):
         container.mux(
             [each for at, each in enumerate(packets + stream.encode(None)) if at not in skip]
         )
+    if codec == "libmp3lame":  # FFmpeg's header may not have LAME's true delay, of 576 samples
+        data = bytearray(Path(path).read_bytes())
+        at = re.search(rb"Xing|Info", data).start() + 141
+        data[at : at + 2] = 576 >> 4, data[at + 1] & 15
+        Path(path).write_bytes(data)
     return Path(path)
 
 

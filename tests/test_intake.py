@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import random
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -205,6 +206,7 @@ def test_audio_that_cannot_be_used_loses_neither_the_call_nor_itself(client):
         (b"{", "not JSON"),
         (b"[" * 9999, "not JSON"),
         (b"{}", "tells nothing"),
+        (b'{"id": "a", "utterences": []}', "meant for utterances"),
         (b'{"id": "a", "audio": "earwitness.yaml"}', "http address"),
         (
             b'{"utterances": [{"speaker": "agent", "text": "Hi", "start_ms": -1}]}',
@@ -358,3 +360,57 @@ def test_a_scorer_that_crashes_is_tried_again_ever_later_and_then_given_up(
 @given(st.lists(st.binary(max_size=20), max_size=4))
 def test_parts_come_out_as_they_went_in(parts):
     assert deliveries.unpacked(deliveries.packed(parts)) == parts
+
+
+def test_a_recording_does_not_undo_what_came_after_its_call(client):
+    send(
+        client,
+        talk("Hi.", id="a", agent="old", facts={"n": 2}, caller_channel="left"),
+        audio=booking(),
+    )
+    work(["delivery"])
+    send(client, {"id": "a", "agent": "new"})
+    client.post("/api/calls/a/facts", json={"n": 4}, headers=BEARER)
+    assert work() == []
+    call = earwitness.show("a").call
+    assert (call.agent, call.facts, bool(call.recording)) == ("new", {"n": 4}, True)
+
+
+def test_a_redacted_or_erased_call_keeps_no_request_and_takes_no_facts(client):
+    for name in "ab":
+        send(client, talk("Hello.", id=name), audio=b"no sound" * 99)
+    assert work() == [("recording", "failed", 2)]
+    a, b = (Selection(ids=[earwitness.show(each).call.id]) for each in "ab")
+    earwitness.redact(a)
+    earwitness.erase(b)
+    for name in "ab":
+        client.post(f"/api/calls/{name}/facts", json={"name": "Okonkwo"}, headers=BEARER)
+    assert work() == [] and earwitness.show("a").call.facts == {}
+
+
+def test_some_spans_of_an_erased_trace_do_not_bring_it_back(client, monkeypatch):
+    client.post("/v1/traces", json=vendors.otlp(vendors.LIVEKIT_SPANS), headers=BEARER)
+    work()
+    assert len(earwitness.erase(Selection(source="livekit")).ids) == 1
+    client.post("/v1/traces", json=vendors.otlp(vendors.LIVEKIT_SPANS[:4]), headers=BEARER)
+    later(monkeypatch, receiving.QUIET_MS + 1000, receiving)
+    assert work() == [] and not list(earwitness.calls())
+
+
+def test_a_call_that_the_database_refuses_holds_up_no_other(client, monkeypatch):
+    send(client, talk("Hi.", id="a", tags=[random.Random(0).randbytes(5000).hex()]))
+    send(client, talk("Hi.", id="b"))
+    work()
+    later(monkeypatch, 3000)
+    work()
+    assert earwitness.show("b").scores
+
+
+def test_a_schedule_that_keeps_failing_is_given_up_in_spite_of_its_ticks(
+    client, project, monkeypatch
+):
+    for _ in range(12):
+        project.store.tasks.add([receiving.New("run", "lost.yaml", "lost.yaml")])
+        later(monkeypatch, 60_000)
+        left = work()
+    assert ("run", "failed", 1) in left

@@ -8,7 +8,7 @@ import servers
 from clinic import visiting
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from serving import SECRETS, event, hook, work
+from serving import SECRETS, event, hook, started, work
 from stage import Stage, talk, write_json
 from suites import numbered
 
@@ -93,7 +93,9 @@ def test_a_backup_restores_whole_and_erasure_lists_it(cli, full_project):
 
 @pytest.mark.full
 def test_a_project_moves_to_postgres_and_a_bucket_and_back(cli, full_project, elsewhere):
-    Path("earwitness.yaml").write_text(elsewhere)
+    with started("--workers", 0):
+        Path("earwitness.yaml").write_text(elsewhere)
+        assert "stop `earwitness serve`" in cli("admin", "move", code=2).stderr
     assert "admin move" in cli("calls", code=2).stderr
     shutil.rmtree(cli("admin", "move", "--json").rows[0]["folder"])
     assert contents() == full_project and earwitness.score().computed == 0

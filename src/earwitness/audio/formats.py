@@ -128,7 +128,7 @@ def _compressed(path: Path) -> Iterator[Stream]:
 
     def blocks() -> Iterator[Floats]:
         try:
-            yield from _in_real_time(container.decode(audio), audio.rate, audio.layout)
+            yield from _in_real_time(container.decode(audio), coded.rate, coded.layout)
         except (av.FFmpegError, ValueError):
             stream.damaged = True
 
@@ -138,22 +138,23 @@ def _compressed(path: Path) -> Iterator[Stream]:
         file.seek(0)
         try:
             only = {"format_whitelist": ",".join(_CONTAINERS), "ignore_length": "1"}
-            container = av.open(file, "r", options=only, metadata_errors="ignore")
+            container = av.open(file, "r", options=only)
         except (av.FFmpegError, OSError):
             raise _unreadable(path) from None
         with container:
             if len(container.streams.audio) > 1:
                 raise InputError(f"{path}: it has several audio tracks; save each as its own file")
-            if not any(each.codec_context and each.channels for each in container.streams.audio):
+            if not any(each.cctx and each.cctx.channels for each in container.streams.audio):
                 raise _unreadable(path)
             audio = container.streams.audio[0]
+            coded = audio.cctx
             suffix, promised = _CONTAINERS[container.format.name.partition(",")[0]], None
             exact = counted if suffix == ".mp3" else suffix != ".wav"
             if container.duration and len(container.streams) == 1 and exact:
                 promised = (container.duration - max(0, container.start_time or 0)) / av.time_base
-            codec = audio.codec_context.codec.canonical_name
+            codec = coded.codec.canonical_name
             cut = suffix == ".ogg" and _ends_in_mid_page(path)
-            stream = Stream(suffix, codec, audio.rate, audio.channels, promised, blocks(), cut)
+            stream = Stream(suffix, codec, coded.rate, coded.channels, promised, blocks(), cut)
             if suffix == ".webm":
                 stream.start_ms = (container.start_time or 0) * 1000 // av.time_base
             yield stream

@@ -6,6 +6,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,7 +36,6 @@ _LENGTH = 8
 class Delivery(NamedTuple):
     source_id: str
     body: bytes
-    has_audio: bool = False
     is_last: bool = True
     """False for spans that come before their call has ended."""
 
@@ -50,10 +50,10 @@ def _object(body: bytes) -> dict[str, Any]:
     return value
 
 
-def _named(id_: str | None, body: bytes, *, has_audio: bool = False) -> list[Delivery]:
+def _named(id_: str | None, body: bytes) -> list[Delivery]:
     if not id_ or len(id_) > 500:
         raise ValueError("it needs its call's id, of up to 500 characters")
-    return [Delivery(id_, packed([body]), has_audio)]
+    return [Delivery(id_, packed([body]))]
 
 
 def of_platform(platform: str, body: bytes) -> list[Delivery]:
@@ -71,16 +71,22 @@ def of_platform(platform: str, body: bytes) -> list[Delivery]:
         return _named(text(value, "call.call_id"), body) if has_ended else []
     if kind not in {"post_call_transcription", "post_call_audio", "call_initiation_failure"}:
         return []
-    return _named(text(value, "data.conversation_id"), body, has_audio=kind == "post_call_audio")
+    return _named(text(value, "data.conversation_id"), body)
 
 
 def of_own(body: bytes, audio: Sequence[bytes], roles: Roles) -> list[Delivery]:
     """It is read in full, so that its sender hears of any mistake."""
     parts = [body, *audio]
     found = read(OWN, parts, roles)
-    if not (audio or found.audio_urls or found.record.supplied or found.record.model_fields_set):
-        raise ValueError("it tells nothing of a call; send utterances, messages or audio")
-    return [Delivery(found.source_id, packed(parts), bool(audio))]
+    if not (audio or found.audio_urls or found.record.supplied):
+        for name in found.record.fields:
+            if meant := get_close_matches(
+                name.lower(), ["utterances", "messages", "audio"], 1, 0.8
+            ):
+                raise ValueError(f"it has no words and no audio; is {name!r} meant for {meant[0]}?")
+        if not found.record.model_fields_set:
+            raise ValueError("it tells nothing of a call; send utterances, messages or audio")
+    return [Delivery(found.source_id, packed(parts))]
 
 
 def of_facts(name: str, body: bytes) -> list[Delivery]:

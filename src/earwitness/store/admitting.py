@@ -212,4 +212,6 @@ def add_facts(
     connection: sa.Connection, call_id: str, facts: dict[str, Any], source: str
 ) -> Outcome:
     arrival = Arrival(source, "system of record", call_id, False, Record(facts=facts))
-    return _add_to(connection, load(connection, [call_id])[0].call, arrival)
+    if (known := load(connection, [call_id])[0].call).redacted:
+        raise InputError("its call is redacted, and real details must not join its stand-ins")
+    return _add_to(connection, known, arrival)

@@ -1,7 +1,7 @@
 """Alerts, and the recent calls that they are raised from."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -62,25 +62,28 @@ class Alerts:
             return [(id_, agent) for id_, agent, is_fresh in rows if is_fresh]
 
     def series(
-        self, versions: Mapping[str, str], most: int
+        self, versions: Mapping[str, str], most: int, owed: Container[str]
     ) -> dict[tuple[str | None, str], list[Answer]]:
         """By agent and scorer, the answers for the last so many calls, in the order that they came.
 
         By when they began, the last would all be short ones. History that is imported has its own
-        place. Each series stops at the first call that is still on its way to a score.
+        place. Each series stops at the first call that is `owed` its first scores.
         """
         came = sa.case(
             (calls.c.added_ms - calls.c.started_ms > DAY_MS, calls.c.started_ms),
             else_=calls.c.added_ms,
         )
-        is_coming = calls.c.scored_with.is_(None) & (calls.c.added_ms > now_ms() - 3_600_000)
+        is_coming = calls.c.scored_with.is_(None) & (came == calls.c.added_ms)
         own = sa.select(calls.c.id, calls.c.agent, came, calls.c.serial, is_coming)
         found: dict[tuple[str | None, str], list[Answer]] = defaultdict(list)
         with self.database.reading() as connection:
             top = connection.scalar(sa.select(sa.func.max(calls.c.serial))) or 0
             recent = _REAL, calls.c.serial > top - most
             rows = connection.execute(own.where(*recent)).all()
-            end = min(((row[2], row[3]) for row in rows if row[4]), default=(now_ms() + DAY_MS, 0))
+            end = min(
+                ((row[2], row[3]) for row in rows if row[4] and row[0] in owed),
+                default=(now_ms() + DAY_MS, 0),
+            )
             known = {row[0]: (row[1], (row[2], row[3])) for row in rows if (row[2], row[3]) < end}
             scorer = scores.c.scorer.concat("")  # the index by call has far fewer rows
             answers = (

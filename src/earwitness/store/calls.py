@@ -204,6 +204,19 @@ class Calls:
             raise InputError(f"several sources have a call {name!r}; ask for {choices}")
         return str(found[0].id)
 
+    def named(self, source: str, name: str) -> list[StoredCall]:
+        """The one with this id at this source, if it is here."""
+        query = sa.select(calls.c.id).where(calls.c.source == source, calls.c.source_id == name)
+        with self.database.reading() as connection:
+            return load(connection, list(connection.scalars(query)))
+
+    def names(self, ids: Sequence[str]) -> list[str]:
+        """Every id by which these calls are known."""
+        own = sa.select(calls.c.source_id).where(among(calls.c.id, ids))
+        other = sa.select(aliases.c.name).where(among(aliases.c.call_id, ids))
+        with self.database.reading() as connection:
+            return [*ids, *connection.scalars(own.union(other))]
+
     def originals(self, call_id: str) -> list[str]:
         """The JSON of what its sources wrote, oldest first."""
         with self.database.reading() as connection:

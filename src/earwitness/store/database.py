@@ -52,6 +52,8 @@ class Database:
                     connection.exec_driver_sql(begin)
                 yield connection
         except (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.TimeoutError) as error:
+            if str(getattr(getattr(error, "orig", None), "sqlstate", "")).startswith("54"):
+                raise InputError("an id, a tag or a field's name is too long to index") from None
             why = str(getattr(error, "orig", "every connection is busy")).partition("\n")[0]
             raise StoreError(f"{self.name}: {why}") from None
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,18 @@ def sqlite_engine(path: Path, *pragmas: str) -> sa.Engine:
     )
     sa.event.listen(engine, "connect", configure)
     return engine
+
+
+def is_open_elsewhere(path: Path) -> bool:
+    """SQLite lets a file be had alone only if no other connection has it open."""
+    if not path.exists():
+        return False
+    with closing(sqlite3.connect(path, timeout=0)) as connection:
+        try:
+            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
+        except sqlite3.OperationalError:
+            return True
+    return False
 
 
 def postgres_url(address: str) -> sa.URL:

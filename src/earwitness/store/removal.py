@@ -29,6 +29,8 @@ from earwitness.store.schema import (
 from earwitness.store.sql import among, insert_missing
 
 RENAMED = "redacted:"
+ERASED = "erased"
+"""It stands for any source, among the hashes that stay."""
 
 
 @dataclass
@@ -56,7 +58,9 @@ class Removal:
             named = connection.execute(
                 sa.select(calls.c.source, calls.c.source_id).where(chosen)
             ).all()
-            self.pulls.settle(connection, [(s, name) for s, name in named if s != FILE])
+            other = sa.select(calls.c.source, aliases.c.name).join(aliases).where(chosen)
+            every = [(s, name) for s, name in (*named, *connection.execute(other)) if s != FILE]
+            self.pulls.settle(connection, every + [(ERASED, name) for _, name in every])
             self.pulls.forget(connection, [name for _, name in named])
             touch(connection, ids)
             _forget_scores(connection, ids, labels_too=True)

@@ -4,7 +4,8 @@ import hmac
 import os
 import random
 import secrets
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,13 +13,13 @@ import sqlalchemy as sa
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from earwitness.core.task import SCORING, Done, Failed, Kind, Later, New, Task
-from earwitness.store.database import Database, batches, now_ms
+from earwitness.store.database import Database, now_ms
 from earwitness.store.keys import Keys
 from earwitness.store.schema import task_bodies, tasks
 from earwitness.store.sql import among, insert_many, unnumbered
 
 FIRST_WAIT_MS, LONGEST_WAIT_MS = 2000, 600_000
-_NONCE = 12
+_NONCE, _AT_ONCE_BYTES = 12, 2**23
 _FREE = tasks.c.job.is_(None)
 _SET = tasks.update().where(tasks.c.id == sa.bindparam("task"))
 
@@ -58,12 +59,10 @@ class Tasks:
 
         if plain := {each[:3]: each for each in new if each.body is None}:
             same = _FREE, among(tasks.c.key, {each.key for each in plain.values()})
-            waiting = sa.select(tasks.c.kind, tasks.c.key, tasks.c.subject, tasks.c.id)
-            found = connection.execute(waiting.add_columns(tasks.c.failures).where(*same)).all()
-            # A new one takes the place of one that has failed.
-            if old := [each.id for each in found if each.failures and each[:3] in plain]:
+            found = [Task(*each) for each in connection.execute(tasks.select().where(*same))]
+            if old := _outdone(found, plain, now):
                 connection.execute(tasks.delete().where(_FREE, among(tasks.c.id, old)))
-            kept = {each[:3] for each in found if not each.failures}
+            kept = {each[1:4] for each in found if each.id not in old and each.due_ms is not None}
             rows = [row(each) for name, each in plain.items() if name not in kept]
             insert_many(connection, unnumbered(tasks), rows)
         bodies = []
@@ -77,16 +76,17 @@ class Tasks:
 
     def bodies(self, of: Sequence[Task]) -> Iterator[tuple[Task, bytes]]:
         """But for any that have been erased."""
-        for batch in batches(of, 20):
-            query = task_bodies.select().where(among(task_bodies.c.task_id, (t.id for t in batch)))
+        query = sa.select(task_bodies.c.sealed).where(task_bodies.c.task_id == sa.bindparam("task"))
+        left = deque(of)
+        while left:
+            found, size = [], 0
             with self.database.reading() as connection:
-                found: dict[int, bytes] = dict(connection.execute(query).all())
-            for task in batch:
-                if sealed := found.pop(task.id, None):
-                    yield (
-                        task,
-                        self._seal.decrypt(sealed[:_NONCE], memoryview(sealed)[_NONCE:], None),
-                    )
+                while left and size < _AT_ONCE_BYTES:
+                    if sealed := connection.scalar(query, {"task": (task := left.popleft()).id}):
+                        found.append((task, sealed))
+                        size += len(sealed)
+            for task, sealed in found:
+                yield task, self._seal.decrypt(sealed[:_NONCE], memoryview(sealed)[_NONCE:], None)
 
     def due(self, kinds: Iterable[Kind]) -> set[Kind]:
         """Those of which some task waits for a job."""
@@ -133,6 +133,11 @@ class Tasks:
 
     def about(self, keys: Iterable[str]) -> list[Task]:
         return self._where(among(tasks.c.key, keys))
+
+    def unscored(self, most: int) -> set[str]:
+        """The calls that are next to be scored."""
+        waiting = tasks.c.kind.in_(["score", "listen"]), tasks.c.failures == 0
+        return {each.subject for each in self._where(*waiting, most=most)}
 
     def troubled(self, most: int) -> list[Task]:
         """Those that were given up come first."""
@@ -186,11 +191,30 @@ class Tasks:
             (tasks.c.failures > 0, "retrying"),
             else_="waiting",
         )
-        each = sa.select(tasks.c.kind, state.label("state"), tasks.c.added_ms).subquery()
+        was_put_off = (tasks.c.failures == 0) & (tasks.c.due_ms > tasks.c.added_ms)
+        since = sa.case((was_put_off, tasks.c.due_ms), else_=tasks.c.added_ms)
+        each = sa.select(tasks.c.kind, state.label("state"), since.label("added_ms")).subquery()
         query = sa.select(each.c.kind, each.c.state, sa.func.count(), sa.func.min(each.c.added_ms))
         with self.database.reading() as connection:
             rows = connection.execute(query.group_by(each.c.kind, each.c.state))
             return sorted(Count(*row) for row in rows)
+
+
+def _outdone(found: list[Task], new: Container[tuple[Any, ...]], now: int) -> set[int]:
+    """A call's new task takes the place of one that has failed or been put off.
+
+    What is scheduled keeps its count of failures, and the last of it that was given up stays too.
+    """
+    old, given_up = set(), dict[tuple[Any, ...], int]()
+    for each in sorted(found):
+        if each.kind == "score" and ("listen", each.key, each.subject) in new:
+            old.add(each.id)
+        elif each[1:4] in new and each.kind in SCORING:
+            old |= {each.id} if each.failures or (each.due_ms or 0) > now else set()
+        elif each[1:4] in new and each.due_ms is None:
+            old |= {given_up[each[1:4]]} if each[1:4] in given_up else set()
+            given_up[each[1:4]] = each.id
+    return old
 
 
 def _jobs(connection: sa.Connection) -> dict[str, Kind]:

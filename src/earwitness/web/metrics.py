@@ -38,7 +38,7 @@ class Metrics(Collector):
         )
         for each in found.tasks:
             tasks.add_metric(each[:2], each.tasks)
-            age.add_metric(each[:2], (now - each.oldest_ms) / 1000)
+            age.add_metric(each[:2], max(0, now - each.oldest_ms) / 1000)
         yield from (tasks, age)
         yield GaugeMetricFamily("earwitness_workers", "Workers that are alive", len(found.workers))
         yield GaugeMetricFamily(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from earwitness.core.errors import InputError
 from earwitness.core.selection import Selection
+from earwitness.store import Store
 from earwitness.store.database import now_ms
 from earwitness.workflows.project import Project
 
@@ -47,14 +48,18 @@ def erase(
     copies = store.copies.of(ids) + (store.marks.get(BACKUPS) or []) * bool(ids)
     if dry_run:
         return Erased(ids, copies)
-    if store.has_tasks:
-        names = [*ids, *store.calls.headings(ids)[0]]
-        store.tasks.forget(list(map(store.tasks.key_of, names)))
+    forget_tasks(store, ids)
     shared = store.removal.erase(ids)
     store.removal.scrub()  # even for none, which finishes an erasure that was cut short
-    if store.has_tasks and not store.is_shared:
-        store.tasks.database.scrub()
     return Erased(ids, copies, shared)
+
+
+def forget_tasks(store: Store, ids: Sequence[str]) -> None:
+    """A request that waits, or has failed, holds the call as it came."""
+    if store.has_tasks:
+        store.tasks.forget(list(map(store.tasks.key_of, store.calls.names(ids))))
+        if not store.is_shared:
+            store.tasks.database.scrub()
 
 
 def _older(project: Project, days: int) -> list[str]:

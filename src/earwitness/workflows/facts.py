@@ -63,9 +63,14 @@ def import_facts(*paths: str | os.PathLike[str], project: Project | None = None)
             result.errors.append(f"{where}: {error}")
     for batch in batches(wanted, 200):
         with project.store.database.writing() as connection:
-            outcomes = [add_facts(connection, *each) for each in batch]
-        result.updated += outcomes.count("updated")
-        result.duplicates += outcomes.count("duplicate")
+            for id_, facts, where in batch:
+                try:
+                    is_new = add_facts(connection, id_, facts, where) == "updated"
+                except InputError as error:
+                    result.errors.append(f"{where}: {error}")
+                    continue
+                result.updated += is_new
+                result.duplicates += not is_new
     return result
 
 
@@ -81,7 +86,7 @@ class FactFinder:
         self.problems = Counter[str]()
 
     def add_to(self, stored: StoredCall) -> StoredCall:
-        if not callable(self._function):
+        if not callable(self._function) or stored.call.redacted:
             return stored
         try:
             facts = self._function(stored.call)

@@ -13,6 +13,7 @@ from earwitness.core.transcriber import Transcriber
 from earwitness.redaction.calls import Redaction
 from earwitness.scorers.tools import dialled
 from earwitness.store.calls import StoredCall
+from earwitness.workflows.erase import forget_tasks
 from earwitness.workflows.intake import describe
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project, cores
@@ -88,6 +89,7 @@ def redact(
     if not (ids := project.ids(selection)):
         return result
     redactor, store = Redactor(project), project.store
+    forget_tasks(store, ids)
     try:
         for done, stored in enumerate(store.calls.get(ids)):
             progress("Redacting", done, len(ids))

@@ -11,6 +11,7 @@ from earwitness.config.settings import FILE_NAME
 from earwitness.core.errors import InputError
 from earwitness.store import DATABASE, INBOX, Elsewhere, Store, workers
 from earwitness.store.copying import copy_store, is_empty
+from earwitness.store.engines import is_open_elsewhere
 from earwitness.workflows.erase import BACKUPS
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import STORE_FOLDER, Project
@@ -89,6 +90,8 @@ def move(*, project: Project | None = None, progress: Progress = silently) -> Co
     audio = bool(elsewhere.audio) and any(folder.glob("audio/??/*"))
     if not (rows or audio):
         raise InputError(f"nothing here belongs elsewhere; set `storage` in {FILE_NAME} first")
+    if is_open_elsewhere(folder / INBOX):
+        raise InputError("the service is running; stop `earwitness serve` first")
     here = Elsewhere(None if rows else elsewhere.database, None if audio else elsewhere.audio)
     with closing(Store(folder, here)) as source, closing(Store(folder, elsewhere)) as target:
         _refuse_if_served(source)

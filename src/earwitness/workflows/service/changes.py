@@ -5,14 +5,17 @@ from collections import defaultdict
 from typing import Any
 
 from earwitness.core.call import Call
-from earwitness.core.digest import text_digest
+from earwitness.core.digest import digest, text_digest
 from earwitness.core.task import New
+from earwitness.store.alerts import DAY_MS
 from earwitness.store.database import now_ms
 from earwitness.workflows.project import Project
 
 AGREEING = 3
 """A line of a prompt counts once so many calls in a row have it, or lack it."""
 REST_MS = 3_600_000
+_KNOWN_DAYS = 7
+"""One that was in use so lately, such as a fallback, is no change."""
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = re.compile(
     rf"\b((mon|tues|wednes|thurs|fri|satur|sun)day,? )?({_MONTH} \d\d?\w*|"
@@ -36,20 +39,20 @@ def _lines(call: Call) -> set[str]:
 
 def _has_changed(known: dict[str, Any], calls: list[Call]) -> bool:
     """What is `known` is brought up to date. The newest call comes first."""
-    model, prompts = calls[0].fields.get("model"), [_lines(c) for c in calls if c.prompt]
-    models = {str(each.fields["model"]) for each in calls if each.fields.get("model")}
-    changed = bool(model and known.get("models") and str(model) not in known["models"])
-    if models and (
-        changed
-        or not known.get("models")
-        or len(calls) == AGREEING == sum(c.fields.get("model") == model for c in calls)
-    ):
-        known["models"] = sorted(models)
+    today, prompts = now_ms() // DAY_MS, [_lines(each) for each in calls if each.prompt]
+    found = {"models": str(calls[0].fields.get("model") or "")}
     if len(prompts) == AGREEING:
         in_all, in_any = set.intersection(*prompts), set.union(*prompts)
         if "in_all" not in known or in_all - set(known["in_any"]) or set(known["in_all"]) - in_any:
-            changed |= "in_all" in known
             known |= {"in_all": sorted(in_all), "in_any": sorted(in_any)}
+        found["prompts"] = digest(known["in_all"])
+    changed = False
+    for kind, name in found.items():
+        if name:
+            seen = known.get(kind, {})
+            changed |= bool(seen) and name not in seen
+            known[kind] = {each: day for each, day in seen.items() if day > today - _KNOWN_DAYS}
+            known[kind][name] = today
     return changed
 
 

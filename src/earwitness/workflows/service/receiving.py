@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pydantic_core import from_json
 
 from earwitness.core.arrival import Arrival
 from earwitness.core.call import Record
 from earwitness.core.errors import InputError
-from earwitness.core.task import OUTAGE_TRIES, Done, Failed, Later, New, Task
+from earwitness.core.task import OUTAGE_TRIES, Done, Failed, Kind, Later, New, Task
 from earwitness.importers import deliveries, traces
 from earwitness.importers.deliveries import FACTS, OTLP, Delivery
 from earwitness.importers.document import problem
@@ -16,10 +17,11 @@ from earwitness.importers.roles import Roles
 from earwitness.store import Store
 from earwitness.store.admitting import add_facts
 from earwitness.store.database import now_ms
+from earwitness.store.removal import ERASED
 from earwitness.workflows.intake import Intake
 from earwitness.workflows.project import Project
 from earwitness.workflows.service.recordings import may_have_one
-from earwitness.workflows.service.scoring import to_score
+from earwitness.workflows.service.scoring import RECORDING_MS, to_score
 
 QUIET_MS = 600_000
 """A trace whose last span never comes is read once it has been quiet for so long."""
@@ -27,7 +29,7 @@ QUIET_MS = 600_000
 
 def as_task(store: Store, sender: str, delivery: Delivery) -> New:
     return New(
-        "recording" if delivery.has_audio else "delivery",
+        "delivery",
         store.tasks.key_of(delivery.source_id),
         sender,
         delivery.body,
@@ -39,7 +41,7 @@ def receive(tasks: Sequence[Task], project: Project) -> Done:
     store, done, roles = project.store, Done({}, []), Roles(project.settings.roles)
     arrivals: list[tuple[list[Task], Arrival]] = []
     by_trace: dict[str, list[tuple[Task, bytes]]] = defaultdict(list)
-    facts = []
+    facts, with_audio = [], set[int]()
     for task, body in store.tasks.bodies(tasks):
         parts = deliveries.unpacked(body)
         if task.subject == OTLP:
@@ -48,13 +50,15 @@ def receive(tasks: Sequence[Task], project: Project) -> Done:
             facts.append((task, parts[0]))
         else:
             try:
-                arrivals.append(([task], deliveries.read(task.subject, parts, roles)))
+                found = deliveries.read(task.subject, parts, roles)
+                with_audio |= {task.id} if parts[1:] or found.embedded_audio else set()
+                arrivals.append(([task], replace(found, embedded_audio=None)))
             except ValueError as error:
                 done.left[task.id] = Failed(str(problem("its record", error)), 1)
     for pieces in by_trace.values():
-        if found := _trace(pieces, store, done):
-            arrivals.append(([task for task, _ in pieces], found))
-    _admit(arrivals, project, done)
+        if traced := _trace(pieces, store, done):
+            arrivals.append(([task for task, _ in pieces], traced))
+    _admit(arrivals, with_audio, project, done)
     for task, body in facts:
         _add_facts(task, body, store, done)
     return done
@@ -80,7 +84,9 @@ def _trace(pieces: list[tuple[Task, bytes]], store: Store, done: Done) -> Arriva
         return None
 
 
-def _admit(arrivals: list[tuple[list[Task], Arrival]], project: Project, done: Done) -> None:
+def _admit(
+    arrivals: list[tuple[list[Task], Arrival]], with_audio: set[int], project: Project, done: Done
+) -> None:
     store, intake = project.store, Intake(project, Record(), None)
     erased = store.removal.erased([(each.source, each.source_id) for _, each in arrivals])
     wanted = [(own, each) for own, each in arrivals if (each.source, each.source_id) not in erased]
@@ -91,8 +97,11 @@ def _admit(arrivals: list[tuple[list[Task], Arrival]], project: Project, done: D
             done.left.update({task.id: Failed(str(result), 1) for task in own})
             continue
         key = store.tasks.key_of(arrival.source_id)
-        done.new.append(New("listen" if result[0] in heard else "score", key, result[0]))
-        if result[0] not in heard and may_have_one(arrival, own[0].subject, project):
+        is_sent = own[0].id in with_audio
+        kind: Kind = "listen" if result[0] in heard else "score"
+        # Audio that came with it is a moment away, and its coming brings this task forward.
+        done.new.append(New(kind, key, result[0], due_ms=now_ms() + RECORDING_MS * is_sent))
+        if is_sent or (result[0] not in heard and may_have_one(arrival, own[0].subject, project)):
             done.left[own[0].id] = Later(now_ms(), "recording")
 
 
@@ -100,9 +109,13 @@ def _add_facts(task: Task, body: bytes, store: Store, done: Done) -> None:
     given = from_json(body)
     try:
         [stored] = store.calls.get([store.calls.resolve(given["id"])])
-    except InputError as error:  # they are taken up as soon as their call comes
-        done.left[task.id] = Failed(f"the facts wait for their call: {error}", OUTAGE_TRIES)
+    except InputError:  # they are taken up as soon as their call comes
+        if not store.pulls.settled([(ERASED, given["id"])]):
+            done.left[task.id] = Failed(
+                "no one call has the id that these facts name", OUTAGE_TRIES
+            )
         return
-    with store.database.writing() as connection:
-        add_facts(connection, stored.call.id, given["facts"], "the API")
-    done.new.extend(to_score(store, [stored.call]))
+    if not stored.call.redacted:  # or they would lie here, with the details that it has lost
+        with store.database.writing() as connection:
+            add_facts(connection, stored.call.id, given["facts"], "the API")
+        done.new.extend(to_score(store, [stored.call]))

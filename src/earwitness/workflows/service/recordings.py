@@ -11,7 +11,6 @@ from earwitness.core.errors import InputError, ProviderError
 from earwitness.core.task import OUTAGE_TRIES, Done, Failed, Task
 from earwitness.importers import deliveries
 from earwitness.importers.apis import APIS
-from earwitness.importers.document import problem
 from earwitness.importers.roles import Roles
 from earwitness.net.keys import key_from
 from earwitness.net.retry import PassingError
@@ -43,27 +42,34 @@ def add_recordings(tasks: Sequence[Task], project: Project) -> Done:
     store, done, intake = project.store, Done({}, []), Intake(project, Record(), None)
     for task, body in store.tasks.bodies(tasks):
         _, *audio = parts = deliveries.unpacked(body)
+        arrival = deliveries.read(task.subject, parts, Roles(project.settings.roles))
+        named = arrival.source, arrival.source_id
         try:
-            arrival = deliveries.read(task.subject, parts, Roles(project.settings.roles))
-        except ValueError as error:
-            done.left[task.id] = Failed(str(problem("its record", error)), 1)
-            continue
-        if store.removal.erased([(arrival.source, arrival.source_id)]):
-            continue
-        with intake.scratch() as folder:
-            try:
-                whole = intake.prepared(_with_audio(arrival, audio, task, Path(folder), project))
-            except (InputError, ProviderError) as error:
-                said = str(error).replace(f"{folder}{os.sep}", "")
-                done.left[task.id] = Failed(f"{arrival.place}: {_cured(said)}", _tries(error))
-                whole = intake.prepared(replace(arrival, embedded_audio=None))
-        if store.removal.erased([(arrival.source, arrival.source_id)]):  # while it was fetched
-            store.removal.drop_unused(audio_of(whole.record))
-        elif isinstance(result := intake.admit([whole])[0], InputError):
-            done.left[task.id] = Failed(str(result), 1)
-        elif task.id not in done.left or not task.failures:
-            done.new.extend(to_score(store, (each.call for each in store.calls.get(result[:1]))))
+            _add(arrival, audio, task, intake)
+        except (InputError, ProviderError) as error:
+            done.left[task.id] = Failed(f"{arrival.place}: {_cured(str(error))}", _tries(error))
+        if task.id not in done.left or not task.failures:
+            done.new.extend(to_score(store, (each.call for each in store.calls.named(*named))))
     return done
+
+
+def _add(arrival: Arrival, audio: list[bytes], task: Task, intake: Intake) -> None:
+    store, named = intake.project.store, (arrival.source, arrival.source_id)
+    if not (known := store.calls.named(*named)) or known[0].call.redacted:
+        return
+    if known[0].call.recording and not (audio or arrival.embedded_audio):
+        return  # another of its events has fetched it
+    with intake.scratch() as folder:
+        try:
+            whole = intake.prepared(_with_audio(arrival, audio, task, Path(folder), intake.project))
+        except InputError as error:
+            raise InputError(str(error).replace(f"{folder}{os.sep}", "")) from None
+    # The rest of this record is stored already, and may since have been corrected.
+    alone = replace(whole, record=Record(recording=whole.record.recording), originals=())
+    if not store.calls.named(*named):  # it was erased meanwhile
+        store.removal.drop_unused(audio_of(alone.record))
+    elif isinstance(result := intake.admit([alone])[0], InputError):
+        raise result
 
 
 def _tries(error: Exception) -> int:

@@ -21,6 +21,8 @@ from earwitness.workflows.score import stamp_of
 from earwitness.workflows.service import budget
 
 _log = logging.getLogger(__name__)
+RECORDING_MS = 60_000
+"""How long a task waits for a recording before it looks again."""
 _UNJUDGED = " unjudged"
 _ASK_AGAIN_MS, _DAY_MS = 300_000, 86_400_000
 
@@ -106,7 +108,15 @@ class Scoring:
             for t in tasks
             if t.subject in owed and t.key not in coming
         ]
-        return Done(_failures(tasks, batch, graded, (), is_down=False), new + self.again(rung_back))
+        waiting = {
+            t.id: Later(now_ms() + RECORDING_MS)
+            for t in tasks
+            if t.subject in owed and t.key in coming
+        }
+        return Done(
+            waiting | _failures(tasks, batch, graded, (), is_down=False),
+            new + self.again(rung_back),
+        )
 
     def _turn_of(self, task: Task) -> int:
         """On a budget, calls are judged in the order of the draw, and not of their coming."""

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 import numpy as np
 
 from earwitness.core.errors import InputError
+from earwitness.core.task import RUNNING
 from earwitness.core.units import amount, plural, span
 from earwitness.stats.means import rate
 from earwitness.stats.watching import LEAST_BEFORE, strongest_rise
@@ -39,7 +40,7 @@ def _when(at_ms: int) -> str:
 
 def look_at_scores(project: Project) -> None:
     store, now = project.store, now_ms()
-    series = store.alerts.series(watched(project), RECENT_CALLS)
+    series = store.alerts.series(watched(project), RECENT_CALLS, store.tasks.unscored(RECENT_CALLS))
     began: dict[str, Any] = store.marks.get(_MARK) or {}
     # One that is pending may be a pass that takes longer to show than a fail does.
     settled = {
@@ -158,7 +159,7 @@ def look_at_tasks(project: Project) -> None:
         alert(project, ["failed", now // DAY_MS], kind="tasks", text=text)
     is_rationed = project.settings.judges and project.settings.judges.has_daily_budget
     for each in counts:
-        is_held = each.kind == "delivery" or (is_rationed and each.kind == "judge")
-        if each.state == "waiting" and not is_held and each.oldest_ms < now - _HOUR_MS:
+        is_held = each.kind in RUNNING or (is_rationed and each.kind == "judge")
+        if each.state in {"waiting", "running"} and not is_held and each.oldest_ms < now - _HOUR_MS:
             text = f"The workers are behind: some work has waited since {_when(each.oldest_ms)}."
             alert(project, ["behind", now // DAY_MS], kind="tasks", text=text)
