@@ -17,22 +17,32 @@ STEEPEST = np.log(10)
 """No call moves the statistic by more, and only a failure raises it."""
 
 
-def first_alarm(failed, start):
-    """Looks that cannot alarm are left out: after each, so many failures as could not reach it."""
-    places = np.flatnonzero(failed)
-    at = int(np.searchsorted(places, start))
-    while at < len(places):
-        end = places[at] + 1
-        rise = strongest_rise(failed[max(0, end - RECENT_CALLS) : end], RISK)
-        if rise and rise.excess > 0:
-            return end
-        at += max(1, int(-rise.excess / STEEPEST)) if rise else 1
+def worth_a_look(failed, rate):
+    """Where a CUSUM that knows the true rate is over 4, with limits at about 13; and early on."""
+    found = np.arange(len(failed)) < 5000
+    for factor in 1.5, 2.25, 10:
+        walk = np.cumsum(failed * np.log(factor) - np.log1p((1 - rate) * (factor - 1)))
+        found |= walk - np.minimum.accumulate(walk) > 4
+    return found
+
+
+def first_alarm(failed, start, rate):
+    """Looks that are far from alarming are left out, or this would take hours."""
+    places, is_near = np.flatnonzero(failed), worth_a_look(failed, rate)
+    passed = -1
+    for at in np.flatnonzero(is_near[places] & (places >= start)):
+        if at > passed:
+            end = places[at] + 1
+            rise = strongest_rise(failed[max(0, end - RECENT_CALLS) : end], RISK)
+            if rise and rise.excess > 0:
+                return end
+            passed = at + int(-rise.excess / STEEPEST) - 1 if rise else at
     return None
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--months", type=int, default=200)
+    parser.add_argument("--months", type=int, default=400)
     months, chance, rows = parser.parse_args().months, np.random.default_rng(2027), []
     steady = {
         "all 90%, from the first call": ([0.9] * 10, 0),
@@ -43,7 +53,7 @@ def main():
     }
     for name, (rates, history) in steady.items():
         alarms = sum(
-            any(first_alarm(chance.random(history + MONTH) > each, history) for each in rates)
+            any(first_alarm(chance.random(history + MONTH) > each, history, each) for each in rates)
             for _ in range(months)
         )
         rows.append([name, months, alarms, f"{alarms / months:.1%}"])
@@ -59,9 +69,9 @@ def main():
     ]
     for before, after, history in falls:
         delays = []
-        for _ in range(1000):
+        for _ in range(500):
             failed = chance.random(history + 10_000) > np.repeat([before, after], [history, 10_000])
-            delays.append((first_alarm(failed, history) or np.inf) - history)
+            delays.append((first_alarm(failed, history, before) or np.inf) - history)
         median, late = np.quantile(delays, [0.5, 0.9], method="higher")
         rows.append(
             [f"{before:.0%} to {after:.0%}", f"{history:,}", f"{median:,.0f}", f"{late:,.0f}"]

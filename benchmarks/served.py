@@ -133,7 +133,7 @@ def drained(project, most_s=900):
     began = time.perf_counter()
     while owed := [each for each in project.store.tasks.counts() if each.kind != "watch"]:
         assert time.perf_counter() < began + most_s, owed
-        time.sleep(0.25)
+        time.sleep(0.5)
     return time.perf_counter() - began
 
 

@@ -1,8 +1,11 @@
 """The service's speed: answers to webhooks, the time to a score, and what more workers give."""
 
 import asyncio
+import json
 import os
+import shutil
 import signal
+import subprocess
 import tempfile
 import threading
 import time
@@ -14,7 +17,7 @@ import numpy as np
 import soundfile
 
 import earwitness
-from benchmarks.common import arguments, table
+from benchmarks.common import EARWITNESS, arguments, table
 from benchmarks.served import SECRET, drained, post, report, running, scored_once, stream
 from earwitness import Project
 from tests.servers import postgres, until
@@ -118,6 +121,37 @@ def with_workers(folder, recordings, count, repeats, settings):
     return repeats * sum(soundfile.info(each).duration for each in recordings) / took_s
 
 
+def machine_alone(folder, recordings, settings, repeats):
+    """What a second core gives to two `score` commands that share nothing."""
+    took_s = []
+    for count in 1, 2:
+        homes = [folder / f"{count}-{n}" for n in range(count)]
+        for home in homes:
+            home.mkdir(parents=True)
+            (home / "earwitness.yaml").write_text(settings)
+            calls = [
+                {"id": f"{n}{each.stem}", "audio": each.name}
+                for n in range(repeats)
+                for each in recordings
+            ]
+            (home / "calls.json").write_text(json.dumps(calls))
+            for each in recordings:
+                shutil.copy(each, home)
+            earwitness.import_calls(home / "calls.json", caller="left", project=Project(home))
+        began = time.perf_counter()
+        commands = [
+            subprocess.Popen(
+                ["taskset", "-c", str(n), EARWITNESS, "score", "--no-report"],
+                cwd=home,
+                stdout=subprocess.DEVNULL,
+            )
+            for n, home in enumerate(homes)
+        ]
+        assert not any([each.wait() for each in commands])  # noqa: C419
+        took_s.append(time.perf_counter() - began)
+    return 2 * took_s[0] / took_s[1]
+
+
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=["load", "workers"])
@@ -136,7 +170,7 @@ def main():
                 [[name, *(each[name] for each in found)] for name in found[0]],
             )
         rows, recordings = [], sorted((given.public / "data/harper-valley").glob("*.wav"))
-        for name, repeats in {"base": 2, "off": 40}.items() if given.only != "load" else ():
+        for name, repeats in {"base": 2, "off": 30}.items() if given.only != "load" else ():
             speeds = []
             for count in 1, 2:
                 os.environ["DATABASE"] = database.database()
@@ -150,15 +184,27 @@ def main():
                         shared + hearing,
                     )
                 )
+            alone = machine_alone(Path(scratch, name), recordings, hearing, repeats // 2)
             rows.append(
                 [
                     name,
                     repeats * len(recordings),
                     *(f"{each:.1f}" for each in speeds),
                     f"{speeds[1] / speeds[0]:.2f}",
+                    f"{alone:.2f}",
                 ]
             )
-        table(["Whisper", "Calls", "Audio seconds a second: one worker", "Two", "Ratio"], rows)
+        table(
+            [
+                "Whisper",
+                "Calls",
+                "Audio seconds a second: one worker",
+                "Two",
+                "Ratio",
+                "With nothing shared",
+            ],
+            rows,
+        )
 
 
 if __name__ == "__main__":

@@ -33,6 +33,7 @@ def work(
     from earwitness.jobs.worker import Worker
 
     log_to_stderr()
+    sys.setswitchinterval(0.0005)  # a thread that holds the store's lock is soon back to let go
     try:
         worker = Worker(folder, takes, threads)
     except EarwitnessError as error:

@@ -33,10 +33,10 @@ class Pace(NamedTuple):
 
 
 PACES: dict[Kind, Pace] = {
-    "delivery": Pace(250, alone=True),
+    "delivery": Pace(100, alone=True),
     "recording": Pace(4, at_once=4),
     "score": Pace(100),
-    "listen": Pace(4),
+    "listen": Pace(8),
     "judge": Pace(10),
     "alert": Pace(10, alone=True),
     "watch": Pace(1, alone=True),

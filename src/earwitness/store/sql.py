@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
+
+_ROWS_A_STATEMENT = 100
 
 
 def is_sqlite(connection: sa.Connection) -> bool:
@@ -18,11 +21,19 @@ def insert_many(
     connection: sa.Connection, table: sa.TableClause, rows: list[Any], *, then: str = ""
 ) -> None:
     """Tuples in the order of the table's columns. SQLAlchemy's work on each row is passed over."""
-    if rows:
-        names = ", ".join(f'"{each.name}"' for each in table.c)
-        marks = ", ".join(["?" if is_sqlite(connection) else "%s"] * len(table.c))
-        statement = f'INSERT INTO "{table.name}" ({names}) VALUES ({marks}) {then}'
-        connection.exec_driver_sql(statement, rows)
+    if not rows:
+        return
+    names = ", ".join(f'"{each.name}"' for each in table.c)
+    head = f'INSERT INTO "{table.name}" ({names}) VALUES '
+    if not is_sqlite(connection):
+        connection.exec_driver_sql(f"{head}({', '.join(['%s'] * len(table.c))}) {then}", rows)
+        return
+    # Row by row, a thread would queue for the interpreter after each, with the write lock held.
+    marks = f"({', '.join('?' * len(table.c))})"
+    for start in range(0, len(rows), _ROWS_A_STATEMENT):
+        some = rows[start : start + _ROWS_A_STATEMENT]
+        values = tuple(chain.from_iterable(some))
+        connection.exec_driver_sql(f"{head}{', '.join([marks] * len(some))} {then}", values)
 
 
 def insert_missing(connection: sa.Connection, table: sa.Table, rows: list[Any]) -> None:

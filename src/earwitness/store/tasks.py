@@ -4,7 +4,7 @@ import hmac
 import os
 import random
 import secrets
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -20,8 +20,7 @@ from earwitness.store.sql import among, insert_many, unnumbered
 
 FIRST_WAIT_MS, LONGEST_WAIT_MS = 2000, 600_000
 _NONCE, _AT_ONCE_BYTES = 12, 2**23
-_FREE = tasks.c.job.is_(None)
-_SET = tasks.update().where(tasks.c.id == sa.bindparam("task"))
+_FREE = tasks.c.job.concat("").is_(None)  # as most are, so its index would be the slowest way
 
 
 class Count(NamedTuple):
@@ -61,7 +60,7 @@ class Tasks:
             same = _FREE, among(tasks.c.key, {each.key for each in plain.values()})
             found = [Task(*each) for each in connection.execute(tasks.select().where(*same))]
             if old := _outdone(found, plain, now):
-                connection.execute(tasks.delete().where(_FREE, among(tasks.c.id, old)))
+                connection.execute(tasks.delete().where(*same, among(tasks.c.id, old)))
             kept = {each[1:4] for each in found if each.id not in old and each.due_ms is not None}
             rows = [row(each) for name, each in plain.items() if name not in kept]
             insert_many(connection, unnumbered(tasks), rows)
@@ -107,21 +106,28 @@ class Tasks:
         # One job at a time has a call, or else the scores of an older record might be stored last.
         rivals = SCORING if kind in SCORING else [kind] * (kind != "trials")
         busy = other.c.key == tasks.c.key, other.c.job.concat("").is_not(None)
-        query = query.where(~sa.exists().where(*busy, other.c.kind.concat("").in_(rivals)))
+        is_free = ~sa.exists().where(*busy, other.c.kind.concat("").in_(rivals))
+        # A webhook waits for the write lock, so all that can be is read without it.
+        with self.database.reading() as connection:
+            shares = 2 * jobs - 1  # jobs shrink as the work runs out, so that workers end together
+            found = connection.execute(query.where(is_free).limit(most * shares)).all()
+        if not found:
+            return None
+        share = found[: -(-len(found) // shares)]
+        chosen = found[:1] if found[0].alone else [each for each in share if not each.alone]
+        taken = among(tasks.c.id, (each.id for each in chosen))
+        if kind == "delivery":  # a call's are read together, in the order that they came
+            taken = among(tasks.c.key, {each.key for each in chosen}) & tasks.c.due_ms.concat(
+                ""
+            ).is_not(None)
+        job, own = f"{kind}-{secrets.token_hex(8)}", tasks.c.kind.concat("") == kind
+        out = sa.select(sa.func.count(other.c.job.distinct())).where(
+            other.c.job.between(f"{kind}-", f"{kind}.")
+        )
+        still = taken, own, _FREE, is_free, out.scalar_subquery() < jobs
         with self.database.writing() as connection:
-            if (free := jobs - list(_jobs(connection).values()).count(kind)) <= 0:
-                return None
-            if not (found := connection.execute(query.limit(most * free)).all()):
-                return None
-            share = found[: -(-len(found) // free)]
-            chosen = found[:1] if found[0].alone else [each for each in share if not each.alone]
-            taken = among(tasks.c.id, (each.id for each in chosen))
-            if kind == "delivery":  # a call's are read together, in the order that they came
-                taken = (tasks.c.kind.concat("") == kind) & tasks.c.due_ms.is_not(None)
-                taken &= among(tasks.c.key, {each.key for each in chosen})
-            job = f"{kind}-{secrets.token_hex(8)}"
-            connection.execute(tasks.update().where(taken).values(job=job))
-        return job
+            is_ours = connection.execute(tasks.update().where(*still).values(job=job)).rowcount
+        return job if is_ours else None
 
     def _where(self, *tests: Any, most: int | None = None) -> list[Task]:
         query = tasks.select().where(*tests).order_by(tasks.c.id).limit(most)
@@ -147,13 +153,18 @@ class Tasks:
 
     def finish(self, job: str, done: Done) -> None:
         """It does nothing if the job has been finished before."""
+        alike, spread = defaultdict(list), random.uniform(0.75, 1)
+        for task in self.of_job(job) if done.left else ():
+            if task.id in done.left:
+                alike[tuple(_after(task, done.left[task.id], spread).items())].append(task.id)
+        own = tasks.c.job == job
         with self.database.writing() as connection:
-            rows = connection.execute(tasks.select().where(tasks.c.job == job)).all()
-            left = [_after(Task(*row), done.left[row.id]) for row in rows if row.id in done.left]
-            if left:
-                connection.execute(_SET, left)
-            connection.execute(tasks.delete().where(tasks.c.job == job))
-            self._add(connection, done.new if rows else [])
+            if not connection.scalar(sa.select(sa.exists().where(own))):
+                return
+            for values, ids in alike.items():
+                connection.execute(tasks.update().where(own, among(tasks.c.id, ids)), dict(values))
+            connection.execute(tasks.delete().where(own))
+            self._add(connection, done.new)
             if keys := {each.key for each in done.new if each.kind in SCORING}:
                 # Facts that came before their call need wait no longer.
                 early = among(tasks.c.key, keys), tasks.c.subject == "facts", tasks.c.failures > 0
@@ -222,12 +233,12 @@ def _jobs(connection: sa.Connection) -> dict[str, Kind]:
     return dict(connection.execute(query).all())
 
 
-def _after(task: Task, outcome: Failed | Later) -> dict[str, Any]:
-    row = {"task": task.id, "job": None, "kind": task.kind, "alone": False}
+def _after(task: Task, outcome: Failed | Later, spread: float) -> dict[str, Any]:
+    row = {"job": None, "kind": task.kind, "alone": False}
     if isinstance(outcome, Later):
         kind = outcome.kind or task.kind
         return row | {"kind": kind, "due_ms": outcome.due_ms, "failures": 0, "problem": None}
-    wait_ms = min(LONGEST_WAIT_MS, FIRST_WAIT_MS << task.failures) * random.uniform(0.75, 1)
+    wait_ms = min(LONGEST_WAIT_MS, FIRST_WAIT_MS << task.failures) * spread
     return row | {
         "due_ms": now_ms() + round(wait_ms) if task.failures + 1 < outcome.tries else None,
         "failures": task.failures + 1,

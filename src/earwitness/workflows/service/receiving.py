@@ -91,6 +91,7 @@ def _admit(
     erased = store.removal.erased([(each.source, each.source_id) for _, each in arrivals])
     wanted = [(own, each) for own, each in arrivals if (each.source, each.source_id) not in erased]
     admitted = intake.admit([intake.prepared(each) for _, each in wanted]) if wanted else []
+    now = now_ms()
     heard = store.calls.with_audio([each[0] for each in admitted if isinstance(each, tuple)])
     for (own, arrival), result in zip(wanted, admitted, strict=True):
         if isinstance(result, InputError):
@@ -100,9 +101,9 @@ def _admit(
         is_sent = own[0].id in with_audio
         kind: Kind = "listen" if result[0] in heard else "score"
         # Audio that came with it is a moment away, and its coming brings this task forward.
-        done.new.append(New(kind, key, result[0], due_ms=now_ms() + RECORDING_MS * is_sent))
+        done.new.append(New(kind, key, result[0], due_ms=now + RECORDING_MS * is_sent))
         if is_sent or (result[0] not in heard and may_have_one(arrival, own[0].subject, project)):
-            done.left[own[0].id] = Later(now_ms(), "recording")
+            done.left[own[0].id] = Later(now, "recording")
 
 
 def _add_facts(task: Task, body: bytes, store: Store, done: Done) -> None:
