@@ -141,7 +141,7 @@ def machine_alone(folder, recordings, settings, repeats):
         began = time.perf_counter()
         commands = [
             subprocess.Popen(
-                ["taskset", "-c", str(n), EARWITNESS, "score", "--no-report"],
+                ["taskset", "-c", str(n), EARWITNESS, "score"],
                 cwd=home,
                 stdout=subprocess.DEVNULL,
             )

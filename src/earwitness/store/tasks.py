@@ -105,7 +105,9 @@ class Tasks:
         query = query.where(tasks.c.due_ms <= now_ms()).order_by(tasks.c.due_ms, tasks.c.id)
         # One job at a time has a call, or else the scores of an older record might be stored last.
         rivals = SCORING if kind in SCORING else [kind] * (kind != "trials")
-        busy = other.c.key == tasks.c.key, other.c.job.concat("").is_not(None)
+        job = f"{kind}-{secrets.token_hex(8)}"
+        # SQLite's UPDATE sees the rows that it has changed already, which are this job's own.
+        busy = other.c.key == tasks.c.key, other.c.job.concat("") != job
         is_free = ~sa.exists().where(*busy, other.c.kind.concat("").in_(rivals))
         # A webhook waits for the write lock, so all that can be is read without it.
         with self.database.reading() as connection:
@@ -117,10 +119,9 @@ class Tasks:
         chosen = found[:1] if found[0].alone else [each for each in share if not each.alone]
         taken = among(tasks.c.id, (each.id for each in chosen))
         if kind == "delivery":  # a call's are read together, in the order that they came
-            taken = among(tasks.c.key, {each.key for each in chosen}) & tasks.c.due_ms.concat(
-                ""
-            ).is_not(None)
-        job, own = f"{kind}-{secrets.token_hex(8)}", tasks.c.kind.concat("") == kind
+            taken = among(tasks.c.key, {each.key for each in chosen})
+            taken &= (tasks.c.due_ms + 0).is_not(None)
+        own = tasks.c.kind.concat("") == kind
         out = sa.select(sa.func.count(other.c.job.distinct())).where(
             other.c.job.between(f"{kind}-", f"{kind}.")
         )
