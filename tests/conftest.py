@@ -1,10 +1,12 @@
 import json
 import os
+from math import inf
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest
 import servers
+import soundfile
 from click.testing import CliRunner
 from hypothesis import settings
 
@@ -53,6 +55,17 @@ def project(tmp_path):
     (tmp_path / "earwitness.yaml").write_text("transcriber: off\n")
     with Project(tmp_path) as opened:
         yield opened
+
+
+@pytest.fixture
+def on_a_busy_machine(monkeypatch):
+    """For calls in real time, with `line.wav` to play. Lateness is tested on a virtual clock."""
+    from lines import clip
+
+    monkeypatch.setattr("earwitness.simulation.records.LATEST_FRAME_MS", inf)
+    monkeypatch.setattr("earwitness.simulation.records.USUAL_FRAME_MS", inf)
+    monkeypatch.setattr("earwitness.workflows.placing._MOST_OVERDUE_MS", inf)
+    soundfile.write("line.wav", clip("Great")[:3200], 8000)
 
 
 @pytest.fixture

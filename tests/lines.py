@@ -1,7 +1,6 @@
 """Real lines on a virtual clock, and fake agents at their far end."""
 
 import json
-from base64 import b64decode, b64encode
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,10 +10,11 @@ from urllib.parse import urlsplit
 import numpy as np
 import soundfile
 import stage
+from dialects import facing
 
 from earwitness.audio.impairing import resampled
 from earwitness.line.call import Line
-from earwitness.line.orders import Ended
+from earwitness.line.orders import Asked, Ended
 
 AUDIBLE, BACKCHANNEL_MS = 0.01, 400
 AGENT_PHASE_MS = 7
@@ -34,46 +34,44 @@ def recorded(opening, folder="."):
     return path
 
 
-def media(audio, stream):
-    return {"event": "media", "streamSid": stream, "media": {"payload": b64encode(audio).decode()}}
-
-
 class Wire:
-    """One line. `sent` has each of our messages with its time, Twilio's as JSON."""
+    """One line. `sent` has each of our messages with its time, and `told` each of the agent's."""
 
-    def __init__(self, dial, agent=None):
+    def __init__(self, dial, agent=None, answer=None):
         self.dial, self.format, self.now_ms = dial, dial.codec.format, 0
-        self.sent, self.reports, self._due_ms = [], deque(), 20
-        self._stall = agent and agent.stall
+        self.sent, self.told, self.reports, self._due_ms = [], [], deque(), 20
+        self._stall, self._answer = agent and agent.stall, answer
+        self.dialect, self._replies = facing(dial.codec), []
         self.line = Line(dial, self._take, self.reports.append, lambda: 50 + self.now_ms / 1000, 50)
-        self.start = self.sent[1][1]["start"] if self.sent else None
+        self.start = self.sent[1][1]["start"] if self.sent[1:] else None
         self.far_end = agent and FarEnd(agent, self)
+        self.tell(*self._replies)
 
     def _take(self, message):
         self.sent.append((self.now_ms, json.loads(message[0]) if message[1] else message[0]))
+        self._replies += self.dialect.hears(self.sent[-1][1])
 
     def events(self, name):
         return [(at, each[name]) for at, each in self.sent if each["event"] == name]
 
     def frames(self, since=0):
-        if not self.start:
-            return self.sent[since:]
-        own = ((at, each["media"]) for at, each in self.sent[since:] if each["event"] == "media")
-        return [(at, b64decode(each["payload"])) for at, each in own]
+        found = ((at, self.dialect.audio(each)) for at, each in self.sent[since:])
+        return [(at, audio) for at, audio in found if audio is not None]
 
-    def tell(self, event):
-        if self.start:
-            event = {"streamSid": self.start["streamSid"]} | event
-        self.line.receive(json.dumps(event).encode(), True)
+    def tell(self, *messages):
+        for each in messages:
+            self.told.append(each)
+            if isinstance(each, bytes):
+                self.line.receive(each, False)
+            else:
+                event = {"streamSid": self.start["streamSid"]} | each if self.start else each
+                self.line.receive(json.dumps(event).encode(), True)
 
     def play(self, samples):
-        if self.start:
-            self.tell(media(self.format.encode(samples), self.start["streamSid"]))
-        else:
-            self.line.receive(self.format.encode(samples), False)
+        self.tell(*self.dialect.plays(self.dialect.gives.encode(samples)))
 
     def clear(self):
-        self.tell({"event" if self.start else "type": "clear"})
+        self.tell(*self.dialect.clears())
 
     def until(self, at_ms):
         while self._due_ms <= at_ms and not self.line.is_over:
@@ -96,7 +94,10 @@ class Wire:
             self.until(self._due_ms + AGENT_PHASE_MS)
             if not self.line.is_over:
                 self.far_end.step()
-        return self.reports.popleft()
+        if isinstance(report := self.reports.popleft(), Asked):
+            self.line.answer(self._answer(report))
+            return self.next()
+        return report
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ class Agent:
 
 class FarEnd:
     def __init__(self, agent, wire):
-        self._agent, self._wire, self._per_ms = agent, wire, wire.format.rate_hz // 1000
+        self._agent, self._wire, self._per_ms = agent, wire, wire.dialect.gives.rate_hz // 1000
         self._replies, self._outbox = deque(agent.replies), np.zeros(0, np.float32)
         self._read = self._over_ms = self._speaks_until_ms = 0
         self._greeting, self._due_ms = agent.greeting, None
@@ -138,28 +139,27 @@ class FarEnd:
         if self._greeting and wire.now_ms > 300:
             self._say(self._greeting, 0)
             self._greeting = None
-            for event in agent.events:
-                wire.tell(event)
+            wire.tell(*agent.events)
         elif self._due_ms and self._due_ms < wire.now_ms + 20 and self._replies and is_rested:
             self._say(self._replies.popleft(), max(0, self._due_ms - wire.now_ms))
             self._due_ms = None
         return self._send()
 
     def _hear(self):
-        agent, wire = self._agent, self._wire
+        agent, wire, takes = self._agent, self._wire, self._wire.dialect.takes
         for at_ms, audio in wire.frames(self._read):
-            if len(loud := np.flatnonzero(np.abs(wire.format.decode(audio)) > agent.hears)):
+            if len(loud := np.flatnonzero(np.abs(takes.decode(audio)) > agent.hears)):
                 is_over_us = at_ms < self._speaks_until_ms
                 self._over_ms += 20 * is_over_us
                 if not is_over_us or self._over_ms > BACKCHANNEL_MS:
-                    self._due_ms = at_ms + loud[-1] // self._per_ms + agent.delay_ms
+                    self._due_ms = at_ms + loud[-1] * 1000 // takes.rate_hz + agent.delay_ms
         self._read = len(wire.sent)
         if agent.yields_ms and self._over_ms >= agent.yields_ms:
             self._outbox, self._over_ms, self._speaks_until_ms = self._outbox[:0], 0, 0
             wire.clear()
 
     def _say(self, opening, after_ms):
-        speech = clip(opening, self._wire.format.rate_hz)
+        speech = clip(opening, self._per_ms * 1000)
         self._outbox = np.pad(speech, ((after_ms + self._agent.lead_ms) * self._per_ms, 0))
         self._speaks_until_ms = self._wire.now_ms + len(self._outbox) // self._per_ms
         self._over_ms = 0
@@ -176,7 +176,10 @@ class FarEnd:
 
 
 class Exchange:
-    """It stands in for the real one. An agent's address is `ws://127.0.0.1/` and its name."""
+    """It stands in for the real one. An agent's address is `ws://127.0.0.1/` and its name.
+
+    Any other address leads to the one that is named `agent`.
+    """
 
     def __init__(self):
         self.agents, self.wires = {}, []
@@ -191,7 +194,11 @@ class Exchange:
         self.agents[name] = agent
         return f"ws://127.0.0.1/{name}"
 
-    def dial(self, dial):
-        wire = Wire(dial, self.agents[urlsplit(dial.url).path[1:]])
+    def load(self, names):
+        pass
+
+    def dial(self, dial, answer):
+        agent = self.agents.get(urlsplit(dial.url).path[1:]) or self.agents["agent"]
+        wire = Wire(dial, agent, answer)
         self.wires.append(wire)
         return wire

@@ -1,6 +1,7 @@
-"""A real Pipecat bot behind a TwiML webhook. It prints its address, and serves until it is ended.
+"""A real Pipecat bot behind a TwiML webhook and on a protobuf socket.
 
-Its arguments are a converted Whisper folder and a Piper voice's file.
+It prints its address, and serves until it is ended. Its arguments are a converted
+Whisper folder and a Piper voice's file.
 """
 
 import os
@@ -19,6 +20,7 @@ from pipecat.pipeline.worker import PipelineParams, PipelineWorker
 from pipecat.processors.audio.vad_processor import VADProcessor
 from pipecat.processors.frame_processor import FrameProcessor
 from pipecat.runner.utils import parse_telephony_websocket
+from pipecat.serializers.protobuf import ProtobufFrameSerializer
 from pipecat.serializers.twilio import TwilioFrameSerializer
 from pipecat.services.piper.tts import PiperTTSService
 from pipecat.services.whisper.stt import WhisperSTTService
@@ -87,22 +89,37 @@ async def stream(websocket: WebSocket):
     serializer = TwilioFrameSerializer(
         call["stream_id"], params=TwilioFrameSerializer.InputParams(auto_hang_up=False)
     )
+    await talk(websocket, serializer, call["body"]["caller"], prepared.pop(call["call_id"]), 8000)
+
+
+@app.websocket("/protobuf")
+async def protobuf(websocket: WebSocket):
+    made = services()
+    await websocket.accept()
+    await talk(websocket, ProtobufFrameSerializer(), websocket.headers["X-Caller-Id"], made, 24_000)
+
+
+async def talk(websocket, serializer, caller, made, rate_hz):
     transport = FastAPIWebsocketTransport(
         websocket,
         FastAPIWebsocketParams(
             audio_in_enabled=True, audio_out_enabled=True, serializer=serializer
         ),
     )
-    vad, ears, mouth = prepared.pop(call["call_id"])
-    desk = Receptionist(call["body"]["caller"])
+    vad, ears, mouth = made
+    desk = Receptionist(caller)
     worker = PipelineWorker(
         Pipeline([transport.input(), vad, ears, desk, mouth, transport.output()]),
-        params=PipelineParams(audio_in_sample_rate=16_000, audio_out_sample_rate=8000),
+        params=PipelineParams(audio_in_sample_rate=16_000, audio_out_sample_rate=rate_hz),
     )
 
-    @transport.event_handler("on_client_connected")
     async def greet(*_):
         await worker.queue_frame(TTSSpeakFrame(GREETING))
+
+    if isinstance(serializer, ProtobufFrameSerializer):
+        worker.rtvi.add_event_handler("on_client_ready", greet)
+    else:
+        transport.add_event_handler("on_client_connected", greet)
 
     @transport.event_handler("on_client_disconnected")
     async def leave(*_):

@@ -58,7 +58,8 @@ def work(kinds=tuple(PACES)):
             set() if budget.may_spend(desk.store, judges) else {"judge"}
         ):
             kind = next(each for each in PACES if each in due)
-            assert (job := tasks.hand_out(kind, PACES[kind].most, 1))
+            job = tasks.hand_out(kind, PACES[kind].most, 1)
+            assert job
             tasks.finish(job, desk.do(tasks.of_job(job)))
         return [each[:3] for each in tasks.counts()]
 

@@ -54,6 +54,7 @@ def test_the_json_examples_import(example):
             "service",
             "alerts",
             "deployment",
+            "transports",
         )
         for b in blocks(f"{p}.md", "yaml")
     ],

@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 import soundfile
 import stage
+from dialects import media
 from hypothesis import given
 from hypothesis import strategies as st
-from lines import Agent, Exchange, Wire, clip, media, recorded
+from lines import Agent, Exchange, Wire, clip, recorded
 from platform_servers import serving
 from pytest import approx
 
@@ -54,7 +55,7 @@ def twilio(**more):
 
 
 def plain(**more):
-    return Wire(Dial("", Plain(8000), **more))
+    return Wire(Dial("", Plain(Format("pcm16", 8000)), **more))
 
 
 def level(ms, value=0.25):

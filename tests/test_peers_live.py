@@ -83,6 +83,20 @@ def test_one_call_to_a_pipecat_bot_is_timed(bot, project):
     assert reply.gap.duration_ms > 500  # it waits for 800 ms of silence
 
 
+def test_a_pipecat_bot_is_called_over_protobuf_and_its_own_words_are_kept(bot, project):
+    url = bot["call"].replace("http", "ws").replace("/voice", "/protobuf")
+    said = "I would like to book a table."
+    called = earwitness.call(
+        url, said, protocol="pipecat", project=project, wait_s=30, greeting_s=30
+    )
+    assert (called.call.ended_by, called.fault, called.unsaid) == ("caller", None, 0)
+    [reply] = called.replies
+    assert reply.gap.duration_ms > 500
+    told = called.call.supplied.utterances
+    assert [each.speaker for each in told] == ["agent", "caller", "agent"]
+    assert "table" in told[1].text
+
+
 def test_twilios_validator_refuses_another_token(bot, project, monkeypatch):
     monkeypatch.setenv("BOT_TOKEN", "another-token")
     with pytest.raises(EarwitnessError, match="403"):

@@ -5,7 +5,7 @@ import json
 import socket
 import threading
 from base64 import b64decode, b64encode
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from math import inf
 from urllib.parse import parse_qsl
@@ -13,36 +13,17 @@ from urllib.parse import parse_qsl
 import numpy as np
 import pytest
 import soundfile
-from lines import clip, media
-from websockets.exceptions import ConnectionClosed
-from websockets.sync.server import serve
+from dialects import media
+from hosts import websocket_server as agent
+from lines import clip
 
 from earwitness.audio.pcm import TELEPHONE, Format
-from earwitness.simulation import records
-from earwitness.workflows import placing
 
 PCM = Format("pcm16", 16_000)
 QUICKLY = "--play", "line.wav", "--greeting-s", 0, "--quiet-s", 0.2, "--no-transcribe", "--json"
 
 
-@pytest.fixture(autouse=True)
-def on_a_busy_machine(monkeypatch):
-    """What lateness excludes is tested on a virtual clock."""
-    monkeypatch.setattr(records, "LATEST_FRAME_MS", inf)
-    monkeypatch.setattr(records, "USUAL_FRAME_MS", inf)
-    monkeypatch.setattr(placing, "_MOST_OVERDUE_MS", inf)
-    soundfile.write("line.wav", clip("Great")[:3200], 8000)
-
-
-@contextmanager
-def agent(handle, **options):
-    def quietly(peer):
-        with suppress(ConnectionClosed):
-            handle(peer)
-
-    with serve(quietly, "127.0.0.1", 0, **options) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"ws://127.0.0.1:{server.socket.getsockname()[1]}/stream"
+pytestmark = pytest.mark.usefixtures("on_a_busy_machine")
 
 
 def answering(*, in_pieces=False, seen=None):
@@ -118,33 +99,10 @@ def test_a_server_that_opens_no_websocket_is_not_waited_for(cli, answer, problem
     assert problem in " ".join(said.split())
 
 
-def test_a_refused_key_is_named_by_its_status(cli, monkeypatch):
-    monkeypatch.setenv("AGENT_KEY", "s3cret")
-    asked = []
-
-    def refuse(peer, request):
-        asked.append(request.headers["Authorization"])
-        return peer.respond(401, "no")
-
-    with agent(answering(), process_request=refuse) as url:
-        words = "--protocol", "pcm", "--set", "api_key_env=AGENT_KEY", *QUICKLY[:-1]
-        said = cli("call", url, *words, code=2).output
-    assert asked == ["Bearer s3cret"] and "401" in said and "s3cret" not in said
-
-
-@pytest.mark.parametrize(
-    ("leave", "by"),
-    [
-        (lambda peer: peer.close(), "agent"),
-        (lambda peer: peer.close(1011), "connection_lost"),
-        (lambda peer: peer.socket.shutdown(socket.SHUT_RDWR), "connection_lost"),
-    ],
-    ids=["hangs up", "crashes", "drops"],
-)
-def test_a_hang_up_is_told_from_a_lost_connection(cli, leave, by):
-    with agent(lambda peer: (peer.recv(), leave(peer))) as url:
+def test_a_close_with_an_error_code_is_a_lost_connection(cli):
+    with agent(lambda peer: (peer.recv(), peer.close(1011))) as url:
         [row] = cli("call", url, "--protocol", "twilio", *QUICKLY).rows
-    assert row["ended_by"] == by
+    assert row["ended_by"] == "connection_lost"
 
 
 def test_the_agents_pings_are_answered(cli):

@@ -44,7 +44,7 @@ def blamed(request: Callable[[], T]) -> T:
     except GarbledError as error:
         raise CrashError(str(error)) from None
     except ProviderError as error:
-        raise SetUpError(str(error)) from None
+        raise SetUpError(str(error), status=getattr(error, "status", None)) from None
 
 
 class Stepped:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from earwitness.workflows.calling import Called, Line
     from earwitness.workflows.loading import Load
 
+_PROTOCOLS = "twilio", "pcm", "pipecat", "vapi", "elevenlabs", "realtime", "livekit", "sip"
 _LINES = ("say", "play", "press")
 _SECONDS = click.FloatRange(0, 600)
 _ENDINGS = {
@@ -43,7 +44,7 @@ def _waits(name: str, default: float, about: str) -> Callable[[options.Command],
 @click.argument("target", metavar="URL")
 @click.option(
     "--protocol",
-    type=click.Choice(["twilio", "pcm"], case_sensitive=False),
+    type=click.Choice(_PROTOCOLS, case_sensitive=False),
     help="What the agent speaks.",
 )
 @click.option("--say", metavar="TEXT", multiple=True, help="A line to say. It takes a voice.")
@@ -65,7 +66,7 @@ def _waits(name: str, default: float, about: str) -> Callable[[options.Command],
     "parameters",
     metavar="NAME=VALUE",
     multiple=True,
-    help="For Twilio's start message.",
+    help="A variable for the agent.",
 )
 @click.option("--line", metavar="NAME=VALUE", multiple=True, help="A condition, such as snr_db=10.")
 @click.option("--from", "caller_id", metavar="NUMBER", help="The caller's.  [default: a new one]")
@@ -78,13 +79,15 @@ def _waits(name: str, default: float, about: str) -> Callable[[options.Command],
 def call(target: str, load: str | None, no_transcribe: bool, as_json: bool, **given: Any) -> None:
     """Phone an agent, and time its replies.
 
-    URL is its WebSocket or its Twilio voice webhook; an agent's name; or `practice`, our own. The
-    caller hears out the greeting, if one comes, and the reply to each line. The call is stored.
+    URL is its WebSocket, Twilio voice webhook or SIP address; a hosted agent's id, a Realtime model
+    or a phone number; an agent's name; or `practice`, our own. The caller hears out the greeting,
+    if one comes, and the reply to each line. The call is stored.
 
     \b
     Example:
       earwitness call ws://localhost:8000/ws --protocol twilio --say "A table for two, please."
       earwitness call http://localhost:8000/voice --play hello.wav --load 50
+      earwitness call ASSISTANT_ID --protocol vapi --play hello.wav
     """
     from earwitness.cli.terminal import progress_bar
     from earwitness.workflows import calling

@@ -42,20 +42,29 @@ def init(folder: Path, caller: "Side | None", scenarios: str | None, as_json: bo
 @click.option(
     "--download", is_flag=True, help="Fetch the Whisper model now, or try the configured endpoint."
 )
+@click.option("--agent", metavar="NAME", help="Try this agent instead, with one short call.")
 @options.as_json
-def doctor(download: bool, as_json: bool) -> None:
-    """Check this machine, the settings, the store and the model.
+def doctor(download: bool, agent: str | None, as_json: bool) -> None:
+    """Check this machine, the settings, the store and the model; or an agent.
 
     It exits with 1 if a check fails.
 
     \b
     Example:
       earwitness doctor --download
+      earwitness doctor --agent desk
     """
     from earwitness.cli.terminal import table
     from earwitness.workflows import doctor as workflow
 
-    checks = workflow.doctor(Path(), download=download)
+    if agent is None:
+        checks = workflow.doctor(Path(), download=download)
+    else:
+        from earwitness.workflows.examining import examine
+        from earwitness.workflows.project import Project
+
+        with Project() as project:
+            checks = examine(agent, project)
     if as_json:
         options.emit({"checks": [vars(check) for check in checks]})
     else:

@@ -1,5 +1,6 @@
 """The settings of a project. All are optional."""
 
+from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -101,6 +102,15 @@ class RedactionSettings(Frozen):
     names: Names = Field(default=(), description="More names to replace wherever they are")
 
 
+class SipSettings(Frozen):
+    numbers: Names = Field(default=(), description="All that may be dialled")
+    trunk: str | None = Field(default=None, description="Its host, and port if not 5060")
+    username: str | None = None
+    password_env: str | None = Field(default=None, description="The variable that holds it")
+    caller_id: str | None = Field(default=None, description="A number that the trunk accepts")
+    public_address: Annotated[IPv4Address | None, Field(description="Ours, behind a NAT")] = None
+
+
 class Settings(Frozen):
     caller: Annotated[Side | None, Lower] = Field(
         default=None, description="The caller's channel in stereo recordings"
@@ -125,6 +135,7 @@ class Settings(Frozen):
         default={}, description="To replay against or call, by name"
     )
     voice: VoiceSettings = Field(default=VoiceSettings(), description="Simulated callers'")
+    sip: SipSettings = SipSettings()
     roles: dict[str, str] = Field(default={}, description="Who a label is, such as bot: agent")
     importers: Names = Field(default=(), description="Your own, each as module:function")
     redaction: RedactionSettings = RedactionSettings()

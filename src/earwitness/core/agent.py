@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, Literal, Protocol, Self
+from typing import Annotated, Any, Literal, Protocol, Self, get_args
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
@@ -10,6 +10,7 @@ from earwitness.core.caller import Placed
 from earwitness.core.case import Step
 from earwitness.core.errors import EarwitnessError
 from earwitness.core.frozen import Frozen, Lower, Names, Typed
+from earwitness.core.units import either
 
 
 class RecogniserSettings(Typed):
@@ -22,6 +23,13 @@ class RecogniserSettings(Typed):
 
 
 PRACTICE = "practice"
+Transport = Literal["twilio", "pcm", "pipecat", "vapi", "elevenlabs", "realtime", "livekit", "sip"]
+_ONLY_FOR = {
+    "parameters": ("twilio", "vapi", "elevenlabs", "realtime", "livekit", "sip"),
+    "rate_hz": ("pcm", "pipecat", "vapi", "elevenlabs", "livekit"),
+    "reports_tools": ("pcm", "pipecat"),
+    "dispatch": ("livekit",),
+}
 
 
 class PracticeSettings(Typed):
@@ -48,13 +56,12 @@ class AgentSettings(Typed):
     vapi: str | None = Field(default=None, description="An assistant's id, or its JSON file")
     elevenlabs: str | None = Field(default=None, description="An agent's id, or its JSON file")
     retell: str | None = Field(default=None, description="A hosted agent's id")
-    call: str | None = Field(default=None, description="A WebSocket, or a Twilio voice webhook")
-    protocol: Annotated[Literal["twilio", "pcm"] | None, Lower] = None
-    rate_hz: int = Field(default=16_000, ge=8000, le=48_000, multiple_of=1000, description="Of pcm")
-    parameters: dict[str, str] = Field(default_factory=dict, description="For Twilio's start")
-    reports_tools: bool = Field(
-        default=False, description="It sends a pcm event for each tool call"
-    )
+    call: str | None = Field(default=None, description="An address, id, model or number to phone")
+    protocol: Annotated[Transport | None, Lower] = None
+    rate_hz: int = Field(default=16_000, ge=8000, le=48_000, multiple_of=1000)
+    parameters: dict[str, str] = Field(default_factory=dict, description="More variables for it")
+    dispatch: str | None = Field(default=None, description="A LiveKit worker's agent_name")
+    reports_tools: bool = Field(default=False, description="It tells us of every tool call")
     practice: PracticeSettings | None = Field(default=None, description="Our own receptionist")
     imported: str | None = Field(default=None, description="Calls made by hand, as agent=NAME")
     version: str | None = Field(default=None, description="Retell's, or your own label")
@@ -89,14 +96,19 @@ class AgentSettings(Typed):
                 f"{self.kind} has a model of its own; leave out base_url, model and options"
             )
         if bool(self.call) != bool(self.protocol):
-            raise ValueError("call and protocol go together; the protocol is twilio or pcm")
-        own = self.base_url, self.model, self.options, self.prompt, self.tools, self.recogniser
+            raise ValueError(
+                f"call and protocol go together; the protocol is {either(get_args(Transport))}"
+            )
+        own: list[object] = [self.base_url, self.model, self.recogniser]
+        own += [self.options, self.prompt, self.tools] * (self.protocol != "realtime")
+        if self.protocol == "realtime" and any(own):
+            raise ValueError("with realtime, `call` is the model, and platform_url its address")
         if (self.is_phoned or self.imported) and any(own):
             raise ValueError(f"with {self.kind}, the model, prompt and recogniser are its own")
-        if self.protocol != "twilio" and self.parameters:
-            raise ValueError("parameters are for the twilio protocol")
-        if self.protocol != "pcm" and (self.reports_tools or self.rate_hz != 16_000):
-            raise ValueError("rate_hz and reports_tools are for the pcm protocol")
+        for name, protocols in _ONLY_FOR.items():
+            usual = type(self).model_fields[name].get_default(call_default_factory=True)
+            if self.protocol not in protocols and getattr(self, name) != usual:
+                raise ValueError(f"{name} goes with the protocol {either(protocols)}")
         if self.kind == "retell" and (self.prompt or self.tools):
             raise ValueError("a hosted Retell agent has its own prompt and tools")
         return self
@@ -180,7 +192,8 @@ class RefusalError(EarwitnessError):
 class SetUpError(EarwitnessError):
     """The fault is in the harness, the case or the settings. Asking again will not help."""
 
-    def __init__(self, message: str, call: str | None = None) -> None:
-        """`call` is the one that was placed all the same."""
+    def __init__(self, message: str, call: str | None = None, status: int | None = None) -> None:
+        """`call` is the one that was placed all the same, and `status` that of a refusal."""
         super().__init__(message)
+        self.status = status
         self.call = call

@@ -15,6 +15,8 @@ from earwitness.core.transcript import Transcript, Utterance
 Origin = Literal["production", "replay", "simulation"]
 NOTHING_RECORDED = "nothing recorded"
 """The one fact of a call after which the system of record was empty."""
+TRANSPORT = "transport"
+"""The field that has a simulated call's protocol."""
 EndedBy = Literal["caller", "agent", "timeout", "connection_lost"]
 
 
@@ -179,7 +181,7 @@ class Call(Record):
     @property
     def said(self) -> Transcript | None:
         """What was said aloud: our transcript, or else the supplied one less what never played."""
-        return self.heard or self.audible
+        return self.heard or (None if self.supplied and self.supplied.agent_only else self.audible)
 
     @property
     def audible(self) -> Transcript | None:

@@ -53,6 +53,8 @@ class Transcript(Frozen):
     language: str | None = None
     coarse: bool = False
     """Whether its times are too rough to show how long a reply took."""
+    agent_only: bool = False
+    """Whether its source writes down nothing that the caller says."""
     offset_ms: int = 0
     """How far the supplied times were moved to fit the audio."""
     swapped: bool = False

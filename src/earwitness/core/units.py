@@ -1,5 +1,6 @@
 """Units, and amounts as people read them."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 Unit = Literal["", "ms", "count", "share", "wpm", "of 10", "of 100"]
@@ -49,3 +50,7 @@ def _percent(share: float) -> str:
 
 def plural(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def either(names: Sequence[str]) -> str:
+    return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -2,16 +2,20 @@
 
 from array import array
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
+from pydantic_core import to_json
+
 from earwitness.audio.pcm import FRAME_MS
+from earwitness.line.codec import Ending, Message, used
 from earwitness.line.floor import WINDOW_MS, Floor
-from earwitness.line.orders import Dial, Ended, Ending, Message, Report, Speech
+from earwitness.line.orders import Answered, Asked, Dial, Ended, Report, Speech, Unreached
 from earwitness.line.playout import Playout
 from earwitness.line.turns import Turns
 
 _MOST_NOTES, _MOST_MARKS, _MOST_FAULTS = 10_000, 100_000, 5
+_MOST_CHARACTERS, _MOST_ARRIVALS = 300, 500
 _OVER = object()
 
 
@@ -31,7 +35,7 @@ class Line:
         zero_s: float,
     ) -> None:
         self._dial, self._codec, self._format = dial, dial.codec, dial.codec.format
-        self._send, self._tell, self._clock, self._zero_s = send, tell, clock, zero_s
+        self.send, self._tell, self._clock, self._zero_s = send, tell, clock, zero_s
         self._size = size = self._format.frame_samples * self._format.width
         self._bed = dial.bed or self._format.silence(self._format.frame_samples)
         self._bed_at, self._bed_frames = 0, len(self._bed) // size
@@ -41,9 +45,10 @@ class Line:
         self._playout, self._floor = Playout(self._format, dial.max_ms / 1000), Floor()
         self.turns = Turns(self._speak, self._played, tell)
         self._steps = self.turns.run()
-        self._notes: list[tuple[int, dict[str, Any]]] = []
+        self._notes: dict[Hashable, tuple[int, dict[str, Any]]] = {}
         self._faults: dict[str, None] = {}
         self._lateness_ms = array("f")
+        self._arrivals: list[tuple[float, int]] = []
         self.is_over = False
         for message in self._codec.opening():
             send(message)
@@ -67,7 +72,7 @@ class Line:
         if self._dial.bed:
             self._send_impaired(audio)
         else:
-            self._send(self._codec.frame(audio))
+            self.send(self._codec.frame(audio))
         now_s = self._clock() - self._zero_s
         self._lateness_ms.append(now_s * 1000 - now_ms)
         if self._playout.marks:
@@ -82,9 +87,9 @@ class Line:
         speech, at, size = self._speech, self._speech_at, self._size
         self._speech_at += 1
         self.turns.speaking = (at + 1) * size < len(speech.audio)
-        if at in speech.keys:
-            for message in self._codec.key(speech.keys[at]):
-                self._send(message)
+        if digit := speech.keys.get(at + self._codec.key_lead):
+            for message in self._codec.key(digit):
+                self.send(message)
         return speech.audio[at * size : (at + 1) * size]
 
     def _send_impaired(self, audio: bytes) -> None:
@@ -99,7 +104,7 @@ class Line:
         held_ms = dial.delays[self._bed_at] * FRAME_MS if dial.delays else 0
         self._held.append((now_ms + held_ms, audio))
         while self._held and self._held[0][0] <= now_ms:
-            self._send(self._codec.frame(self._held.popleft()[1]))
+            self.send(self._codec.frame(self._held.popleft()[1]))
         self._bed_at = (self._bed_at + 1) % self._bed_frames
 
     def _played(self, start_ms: int, end_ms: int) -> bytes:
@@ -108,17 +113,28 @@ class Line:
 
     def _echo_marks(self, now_s: float) -> None:
         for echo in self._playout.reached(now_s):
-            self._send(self._codec.numbered(echo))
+            self.send(self._codec.numbered(echo))
 
     def receive(self, message: bytes, is_text: bool) -> None:
         self._codec.receive(message, is_text, self)
 
     def play(self, audio: bytes) -> None:
-        self._playout.add(audio, self._clock() - self._zero_s)
+        self._playout.add(audio, now_s := self._clock() - self._zero_s)
+        if len(self._arrivals) < _MOST_ARRIVALS:
+            self._arrivals.append((now_s, len(audio)))
 
     def clear(self) -> None:
         self._playout.clear(now_s := self._clock() - self._zero_s)
         self._echo_marks(now_s)
+
+    def queued_ms(self) -> float:
+        left = len(self._playout.track) - self._playout.place(self._clock() - self._zero_s)
+        return max(0, left) / self._size * FRAME_MS
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether the agent has sent any audio."""
+        return bool(self._playout.track)
 
     def mark(self, echo: Message) -> None:
         if len(self._playout.marks) >= _MOST_MARKS:
@@ -126,14 +142,38 @@ class Line:
         self._playout.mark(echo)
         return self._echo_marks(self._clock() - self._zero_s)
 
-    def note(self, event: dict[str, Any]) -> None:
-        if len(self._notes) >= _MOST_NOTES:
-            return self.fault(f"it sent over {_MOST_NOTES:,} events")
-        return self._notes.append((round((self._clock() - self._zero_s) * 1000), event))
+    def note(self, event: dict[str, Any], key: Hashable = None) -> None:
+        if key in self._notes:
+            self._notes[key][1].update(event)
+        elif len(self._notes) >= _MOST_NOTES:
+            self.fault(f"it sent over {_MOST_NOTES:,} events")
+        else:
+            at_ms = round((self._clock() - self._zero_s) * 1000)
+            self._notes[len(self._notes) if key is None else key] = at_ms, event
+
+    def ask(self, id_: str, name: str, arguments: Any) -> None:
+        self.note(used(name=name, arguments=arguments), ("tool", id_))
+        self._tell(Asked(id_, name, arguments))
+
+    def answer(self, given: Answered) -> None:
+        if not self.is_over:
+            self.note(used(result=given.result, failed=given.is_error or None), ("tool", given.id))
+            text = given.result if isinstance(given.result, str) else to_json(given.result).decode()
+            self._codec.answered(given.id, None if given.ends else text, given.is_error, self)
+
+    def _masked(self, text: str) -> str:
+        """Some servers quote a key back."""
+        key = self._dial.headers.get("Authorization", "").removeprefix("Bearer ")
+        return (text.replace(key, "[key]") if key else text)[:_MOST_CHARACTERS]
 
     def fault(self, problem: str) -> None:
         if len(self._faults) < _MOST_FAULTS:
-            self._faults[problem] = None
+            self._faults[self._masked(problem)] = None
+
+    def refuse(self, problem: str, status: int) -> None:
+        if not self.is_over:
+            self.is_over = True
+            self._tell(Unreached(self._masked(problem), status))
 
     def end(self, by: Ending, reason: str | None = None) -> None:
         if self.is_over:
@@ -141,7 +181,7 @@ class Line:
         self.is_over, format_ = True, self._format
         if by in {"caller", "timeout"}:
             for message in self._codec.closing():
-                self._send(message)
+                self.send(message)
         duration_ms = max(self.turns.now_ms, round((self._clock() - self._zero_s) * 1000))
         if by == "agent" and self._codec.drains:
             queued_ms = len(self._playout.track) // format_.width * 1000 // format_.rate_hz
@@ -149,14 +189,15 @@ class Line:
         self._tell(
             Ended(
                 by,
-                reason,
+                reason and self._masked(reason),
                 self._zero_s,
                 duration_ms,
                 self.turns.said,
                 self._played(0, duration_ms),
                 bytes(self._sent),
-                self._notes,
+                list(self._notes.values()),
                 list(self._faults),
                 self._lateness_ms,
+                self._arrivals,
             )
         )

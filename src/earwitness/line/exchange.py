@@ -6,14 +6,29 @@ import pickle
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Self, cast
 
 from earwitness.core.errors import EarwitnessError
-from earwitness.line.orders import Command, Dial, HangUp, Heard, Order, Report
+from earwitness.line.orders import (
+    Answered,
+    Asked,
+    Command,
+    Dial,
+    Ended,
+    HangUp,
+    Heard,
+    Load,
+    Order,
+    Report,
+    Unreached,
+)
 
 HEADER_BYTES = 4
+Answer = Callable[[Asked], Answered]
+"""It must be quick, since every call's reports wait for it."""
 
 
 def packed(id_: int, value: Command | Report) -> bytes:
@@ -22,14 +37,14 @@ def packed(id_: int, value: Command | Report) -> bytes:
 
 
 class Phone:
-    def __init__(self, exchange: "Exchange", id_: int) -> None:
-        self._exchange, self._id = exchange, id_
-        self.reports: SimpleQueue[Report | None] = SimpleQueue()
+    def __init__(self, exchange: "Exchange", id_: int, answer: Answer) -> None:
+        self._exchange, self._id, self.answer = exchange, id_, answer
+        self.reports: SimpleQueue[Heard | Ended | Unreached | None] = SimpleQueue()
 
     def send(self, order: Order | HangUp) -> None:
         self._exchange.send(self._id, order)
 
-    def next(self) -> Report:
+    def next(self) -> Heard | Ended | Unreached:
         """There is a `Heard` for each order, until the call has `Ended` or is `Unreached`."""
         if (report := self.reports.get()) is None:
             raise EarwitnessError("the process that holds our lines has stopped")
@@ -58,9 +73,12 @@ class Exchange:
             self._commands.close()
         self._process.wait()
 
-    def dial(self, dial: Dial) -> Phone:
+    def load(self, names: tuple[str, ...]) -> None:
+        self.send(-1, Load(names))
+
+    def dial(self, dial: Dial, answer: Answer) -> Phone:
         id_ = next(self._ids)
-        phone = self._phones[id_] = Phone(self, id_)
+        phone = self._phones[id_] = Phone(self, id_, answer)
         if self._is_gone:
             phone.reports.put(None)
         self.send(id_, dial)
@@ -73,13 +91,20 @@ class Exchange:
             self._commands.flush()
 
     def _read(self) -> None:
+        try:
+            self._pass_on()
+        finally:
+            self._is_gone = True
+            for phone in list(self._phones.values()):
+                phone.reports.put(None)
+
+    def _pass_on(self) -> None:
         reports = cast("IO[bytes]", self._process.stdout)
         with reports, suppress(EOFError, pickle.UnpicklingError):
             while size := int.from_bytes(reports.read(HEADER_BYTES)):
                 id_, report = pickle.loads(reports.read(size))
-                take = self._phones.get if isinstance(report, Heard) else self._phones.pop
-                if phone := take(id_, None):
+                take = self._phones.get if isinstance(report, Heard | Asked) else self._phones.pop
+                if (phone := take(id_, None)) and isinstance(report, Asked):
+                    self.send(id_, phone.answer(report))
+                elif phone:
                     phone.reports.put(report)
-        self._is_gone = True
-        for phone in list(self._phones.values()):
-            phone.reports.put(None)

@@ -2,52 +2,11 @@
 
 from array import array
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
-from earwitness.audio.pcm import Format
+from earwitness.line.codec import Codec, Ending
 
-Ending = Literal["caller", "agent", "timeout", "connection_lost"]
 STOPPED = "we were stopped in the middle of the call"
-Message = tuple[bytes, bool]
-"""A WebSocket message, and whether it is text."""
-
-
-class Receiver(Protocol):
-    def play(self, audio: bytes) -> None: ...
-
-    def clear(self) -> None: ...
-
-    def mark(self, echo: Message) -> None:
-        """To be sent back once all the audio before it has been played."""
-
-    def note(self, event: dict[str, Any]) -> None:
-        """The agent's own word of a tool call, or of what it heard or said."""
-
-    def fault(self, problem: str) -> None:
-        """The agent broke the protocol."""
-
-
-class Codec(Protocol):
-    """A transport's messages for one call. It knows nothing of sockets or time."""
-
-    format: Format
-    has_keys: bool
-    """If not, key presses go as tones."""
-    drains: bool
-    """Whether audio that is queued when the agent hangs up is still played."""
-
-    def opening(self) -> list[Message]: ...
-
-    def frame(self, audio: bytes) -> Message: ...
-
-    def key(self, digit: str) -> list[Message]: ...
-
-    def closing(self) -> list[Message]: ...
-
-    def numbered(self, echo: Message) -> Message:
-        """A mark's echo, as it is sent now."""
-
-    def receive(self, message: bytes, is_text: bool, line: Receiver) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -55,6 +14,10 @@ class Dial:
     url: str
     codec: Codec
     headers: dict[str, str] = field(default_factory=dict)
+    link: str = "websocket"
+    """The module beside this one that carries it."""
+    platform_id: str | None = None
+    """What its platform calls it, if that is known before it begins."""
     max_ms: int = 600_000
     bed: bytes = b""
     """Whole frames that are sent, round and round, while the caller is not speaking."""
@@ -130,6 +93,8 @@ class Ended:
     faults: list[str]
     lateness_ms: "array[float]"
     """Of each frame that we sent."""
+    arrivals: list[tuple[float, int]]
+    """When the first pieces of the agent's audio came, in seconds, and their sizes."""
 
 
 class Unreached(NamedTuple):
@@ -137,5 +102,32 @@ class Unreached(NamedTuple):
     status: int | None = None
 
 
-Command = Dial | Order | HangUp
-Report = Heard | Ended | Unreached
+class UnreachedError(Exception):
+    def __init__(self, problem: str, status: int | None = None) -> None:
+        self.report = Unreached(problem, status)
+
+
+class Asked(NamedTuple):
+    """The agent wants a tool's result."""
+
+    id: str
+    name: str
+    arguments: Any
+
+
+class Answered(NamedTuple):
+    id: str
+    result: Any = None
+    is_error: bool = False
+    ends: bool = False
+    """Whether the tool hangs up, or puts the caller through."""
+
+
+class Load(NamedTuple):
+    """Modules beside this one. To import them later would hold up the calls under way."""
+
+    names: tuple[str, ...]
+
+
+Command = Load | Dial | Order | HangUp | Answered
+Report = Heard | Asked | Ended | Unreached

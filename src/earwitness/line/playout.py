@@ -3,7 +3,7 @@
 from collections import deque
 
 from earwitness.audio.pcm import Format
-from earwitness.line.orders import Message
+from earwitness.line.codec import Message
 
 _SILENT = 10 ** (-55 / 10)
 _SLIP_S, _SILENT_SLIP_S = 0.02, 0.1

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from earwitness.audio.pcm import FRAME_MS, TELEPHONE
-from earwitness.line.orders import Message, Receiver
+from earwitness.line.codec import Codec, Message, Receiver
 
 ACCOUNT = "AC" + "0" * 32
 
@@ -18,8 +18,8 @@ def sid(prefix: str) -> str:
     return prefix + secrets.token_hex(16)
 
 
-class Twilio:
-    format, has_keys, drains = TELEPHONE, True, False
+class Twilio(Codec):
+    format, drains = TELEPHONE, False
 
     def __init__(self, call_sid: str, parameters: Mapping[str, str]) -> None:
         self._call = {"accountSid": ACCOUNT, "callSid": call_sid}

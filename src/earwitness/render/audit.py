@@ -13,6 +13,7 @@ from earwitness.render import numbers
 from earwitness.render.comparison import plots
 from earwitness.stats.estimate import Estimate
 from earwitness.stats.summary import Summary
+from earwitness.verdicts import transports
 from earwitness.verdicts.independence import Facts, Item, Test
 
 MEASURED = (
@@ -46,6 +47,10 @@ class Audit:
     @property
     def score(self) -> int:
         return sum(each.score for each in self.tests)
+
+    @property
+    def notes(self) -> list[str]:
+        return transports.mixed(transports.of_arms(self.facts.run.listing))
 
     @property
     def history(self) -> list[dict[str, Any]]:

@@ -35,7 +35,7 @@ def _read_supplied(call: Call, score: Score) -> Score:
 def wer(call: Call) -> Score:
     """Word errors in the agent's transcript of the caller, against what they really said."""
     reference, words = call.expected.get("transcript"), conversation(call).words
-    if not reference or call.supplied is None:
+    if not reference or call.supplied is None or call.supplied.agent_only:
         return Score.not_applicable("it takes the agent's transcript, and expected.transcript")
     if words is None:
         return Score.not_applicable(_NO_WORDS)

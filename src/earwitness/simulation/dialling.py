@@ -1,22 +1,23 @@
-"""From an agent's settings to a line that can be dialled, and whose fault it is if it cannot."""
+"""Who is calling, where to, and whose fault it is if the call cannot be placed."""
 
 import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
-from earwitness.agents.stepping import CrashError, blamed
-from earwitness.audio.pcm import TELEPHONE, Format
-from earwitness.core.agent import AgentSettings, RefusalError, SetUpError
-from earwitness.core.digest import digest
+from earwitness.agents.definitions import Definition
+from earwitness.agents.stepping import CrashError
+from earwitness.config.settings import SipSettings
+from earwitness.core.agent import AgentSettings, Moment, RefusalError, SetUpError
 from earwitness.core.errors import InputError
-from earwitness.line import twilio, twiml
-from earwitness.line.orders import Dial, Unreached
-from earwitness.line.plain import Plain
-from earwitness.net.keys import bearer, key_from
+from earwitness.line import twilio
+from earwitness.line.orders import Unreached
 
+_BUSY = {408, 429, 480, 486, 502, 503, 504, 529, 600}
+"""In HTTP and in SIP."""
 AGENT_NUMBER = "+12025550100"
 _NUMBERS = 780 * 100
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -33,8 +34,41 @@ def identity(serial: int, number: str | None = None) -> Identity:
     return Identity(twilio.sid("CA"), number or f"+1{210 + area}55501{last:02}")
 
 
-def format_of(settings: AgentSettings) -> Format:
-    return TELEPHONE if settings.protocol == "twilio" else Format("pcm16", settings.rate_hz)
+@dataclass(frozen=True)
+class Ringing:
+    """All that a transport may need to place one call."""
+
+    agent: AgentSettings
+    who: Identity
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    answers: bool = False
+    """Whether the agent is the one who rang."""
+    greets: bool = True
+    sip: SipSettings = field(default_factory=SipSettings)
+    definition: Definition = field(default_factory=Definition)
+    start: Moment | None = None
+    """These two are for a model whose prompt we host."""
+
+    def filled(self, text: str, *, in_url: bool = False) -> str:
+        values = {"caller_id": self.who.number, "call_id": self.who.call_id}
+
+        def value(found: re.Match[str]) -> str:
+            given = values.get(found[1], self.variables.get(found[1], os.environ.get(found[1])))
+            if given is None:
+                raise SetUpError(
+                    f"{found[0]} is neither a variable of the call nor in the environment"
+                )
+            return quote(str(given), safe="") if in_url else str(given)
+
+        return _VARIABLE.sub(value, text)
+
+    @property
+    def url(self) -> str:
+        return self.filled(str(self.agent.call), in_url=True)
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        return {name: self.filled(value) for name, value in self.agent.parameters.items()}
 
 
 def shown(url: str) -> str:
@@ -42,41 +76,16 @@ def shown(url: str) -> str:
     return re.split("[?#]", url)[0]
 
 
-def pinned(settings: AgentSettings) -> dict[str, Any]:
-    """It also checks what can be checked before a call."""
-    if settings.practice:
-        from earwitness.simulation.practice import version
-
-        return {"practice": version()} | settings.practice.model_dump(exclude_defaults=True)
-    url = str(settings.call)
-    schemes = ("ws", "wss", "http", "https")[: 4 if settings.protocol == "twilio" else 2]
+def check_address(url: str, *, may_be_webhook: bool = False) -> None:
     try:
         parts = urlsplit(url)
+        schemes = ("ws", "wss", "http", "https")[: 4 if may_be_webhook else 2]
         is_sound = parts.scheme in schemes and parts.hostname and parts.port != 0
     except ValueError:
         is_sound = False
     if not is_sound or "@" in parts.netloc or not url.isprintable() or " " in url:
-        hook = ", or a voice webhook like https://host/voice" * (settings.protocol == "twilio")
+        hook = ", or a voice webhook like https://host/voice" * may_be_webhook
         raise InputError(f"the address must be like ws://host:port/path{hook}, with no key in it")
-    if settings.api_key_env:
-        key_from(settings.api_key_env)
-    found = {
-        "call": shown(url),
-        "protocol": settings.protocol,
-        "rate_hz": settings.protocol == "pcm" and settings.rate_hz,
-        "parameters": (parts.query or settings.parameters) and digest(url, settings.parameters),
-        "version": settings.version,
-    }
-    return {name: value for name, value in found.items() if value}
-
-
-def _filled(text: str, values: Mapping[str, str], *, in_url: bool = False) -> str:
-    def value(found: re.Match[str]) -> str:
-        if (given := values.get(found[1], os.environ.get(found[1]))) is None:
-            raise SetUpError(f"{found[0]} is neither a variable of the call nor in the environment")
-        return quote(given, safe="") if in_url else given
-
-    return _VARIABLE.sub(value, text)
 
 
 def named(settings: AgentSettings) -> set[str]:
@@ -98,35 +107,8 @@ def unfilled(settings: AgentSettings, variables: Mapping[str, Any]) -> Iterator[
         raise
 
 
-def dial_for(
-    settings: AgentSettings, who: Identity, variables: Mapping[str, Any], *, answers: bool
-) -> Dial:
-    """For Twilio, the key is the auth token, which signs each request and is never sent."""
-    given = {name: str(value) for name, value in variables.items()}
-    values = given | {"caller_id": who.number, "call_id": who.call_id}
-    url = _filled(str(settings.call), values, in_url=True)
-    if settings.protocol == "pcm":
-        headers = {"X-Caller-Id": who.number, "X-Call-Id": who.call_id}
-        return Dial(url, Plain(settings.rate_hz), headers | bearer(settings.api_key_env))
-    token = key_from(settings.api_key_env) if settings.api_key_env else None
-    from_, to = (AGENT_NUMBER, who.number) if answers else (who.number, AGENT_NUMBER)
-    parameters = {"from_number": from_, "to_number": to} | given
-    if url.startswith("http"):
-        form = {
-            "AccountSid": twilio.ACCOUNT,
-            "ApiVersion": "2010-04-01",
-            "CallSid": who.call_id,
-            "CallStatus": "in-progress" if answers else "ringing",
-            "Direction": "outbound-api" if answers else "inbound",
-        } | dict(zip(("From", "Caller", "To", "Called"), (from_, from_, to, to), strict=True))
-        with unfilled(settings, variables):
-            url, parameters = blamed(lambda: twiml.stream_of(url, form, token))
-    parameters |= {name: _filled(value, values) for name, value in settings.parameters.items()}
-    return Dial(url, twilio.Twilio(who.call_id, parameters), twiml.signed(token, url, {}))
-
-
 def failure(url: str, report: Unreached) -> Exception:
     message, status = f"{shown(url)} {report.problem}", report.status
-    if status is None or status in {408, 429, 502, 503, 504, 529}:
+    if status is None or status in _BUSY:
         return RefusalError(message)
-    return CrashError(message) if status >= 500 else SetUpError(message)
+    return CrashError(message) if status >= 500 else SetUpError(message, status=status)

@@ -7,7 +7,15 @@ from dataclasses import replace
 from earwitness.core.caller import Move, Outcome, Said, Situation
 from earwitness.core.scenario import Scenario
 from earwitness.line.exchange import Phone
-from earwitness.line.orders import Ended, HangUp, Heard, Interjection, Order, Unreached
+from earwitness.line.orders import (
+    Ended,
+    HangUp,
+    Heard,
+    Interjection,
+    Order,
+    Unreached,
+    UnreachedError,
+)
 from earwitness.simulation.caller import chance_for, cutting_in, turns_taken
 from earwitness.simulation.conversing import Exchanged
 from earwitness.simulation.rules import line
@@ -28,11 +36,6 @@ _LAST_WORD_MS, _PICK_UP_MS = 3000, 400
 def opening(scenario: Scenario) -> Order:
     wait_ms = _PICK_UP_MS if scenario.answers else round(scenario.greeting_s * 1000)
     return Order(wait_ms=wait_ms, quiet_ms=round(scenario.quiet_s * 1000), wants_audio=False)
-
-
-class UnreachedError(Exception):
-    def __init__(self, report: Unreached) -> None:
-        self.report = report
 
 
 class Phoning:
@@ -139,7 +142,7 @@ class Phoning:
         assert self._phone
         if isinstance(report := self._phone.next(), Unreached):
             self._phone = None
-            raise UnreachedError(report)
+            raise UnreachedError(*report)
         if isinstance(report, Ended):
             self._ended = report
         return report

@@ -7,15 +7,21 @@ import numpy as np
 
 from earwitness.audio.impairing import fitted
 from earwitness.audio.pcm import Floats, Format
-from earwitness.core.call import ToolCall
 from earwitness.core.caller import Act
-from earwitness.core.transcript import Transcript, Utterance
+from earwitness.core.listening import Speaker
+from earwitness.importers.dialogue import Dialogue, arguments_of
 from earwitness.line.orders import Ended
 from earwitness.simulation.speaking import Voiced
 
 LATEST_FRAME_MS, USUAL_FRAME_MS = 100, 30
 """A call is excluded if any frame was later than the first, or one in a hundred than the second."""
-_SPEAKERS = {"user": "caller", "caller": "caller", "assistant": "agent", "agent": "agent"}
+OWN_WORD = "the agent"
+_SPEAKERS: dict[str, Speaker] = {
+    "user": "caller",
+    "caller": "caller",
+    "assistant": "agent",
+    "agent": "agent",
+}
 
 
 def tracks(ended: Ended, voiced: Sequence[Voiced], format_: Format) -> Floats:
@@ -49,19 +55,27 @@ def ran_late(ended: Ended) -> bool:
 
 
 def reported(ended: Ended) -> dict[str, Any]:
-    """The agent's own transcript and tool calls, if it sent any."""
-    utterances: list[Utterance] = []
-    tools = []
+    """The agent's own transcript, tool calls and timings, if it sent any."""
+    dialogue = Dialogue()
     for at_ms, event in ended.notes:
-        count, speaker = len(utterances), _SPEAKERS.get(str(event.get("role")))
-        if event["type"] == "tool_call" and isinstance(name := event.get("name"), str) and name:
-            given = {key: event.get(key) for key in ("arguments", "result")}
-            tools.append(
-                ToolCall(turn=count + 1, position=count, name=name, start_ms=at_ms, **given)
+        kind, speaker = event.get("type"), _SPEAKERS.get(str(event.get("role")))
+        if kind == "tool_call" and isinstance(name := event.get("name"), str) and name:
+            dialogue.use_tool(
+                name=name,
+                arguments=arguments_of(event.get("arguments")),
+                result=event.get("result"),
+                failed=event.get("failed"),
+                start_ms=at_ms,
             )
+        elif kind == "latency":
+            dialogue.report(None, **event["stages_ms"])
         elif speaker and isinstance(text := event.get("text"), str) and text.strip():
-            utterances.append(
-                Utterance.model_validate({"turn": count + 1, "speaker": speaker, "text": text})
-            )
-    supplied = Transcript(kind="supplied", source="the agent", utterances=tuple(utterances))
-    return {"supplied": supplied if utterances else None, "tool_calls": tuple(tools)}
+            dialogue.say(speaker, text, interrupted=bool(event.get("interrupted")))
+    found = dialogue.record_fields(OWN_WORD)
+    if "supplied" in found and noted(ended, "agent_only"):
+        found["supplied"] = found["supplied"].model_copy(update={"agent_only": True})
+    return {"supplied": None, "tool_calls": ()} | found
+
+
+def noted(ended: Ended, kind: str) -> dict[str, Any] | None:
+    return next((event for _, event in ended.notes if event.get("type") == kind), None)

@@ -11,12 +11,13 @@ from earwitness.audio.impairing import key_tone, sounding
 from earwitness.audio.pcm import FRAME_MS, Floats
 from earwitness.core.caller import Act, Move
 from earwitness.core.scenario import Persona
+from earwitness.line.codec import KEY_FRAMES
 from earwitness.line.orders import Speech
 from earwitness.providers.speech import clip
 from earwitness.simulation.channel import Channel
 from earwitness.simulation.voice import Piece, Voices
 
-_KEY_FRAMES, _BETWEEN_KEYS = 6, 6
+_BETWEEN_KEYS = 6
 _LEAST_WORDS = 5
 _SPEECH_DB = 30
 """Anything further below its loudest is a room or a breath."""
@@ -73,10 +74,10 @@ class Mouth:
     def voice(self, move: Move, hesitates: random.Random | None = None) -> Speech:
         keys: dict[int, str] = {}
         if move.keys:
-            size, step = self.channel.format.frame_samples, _KEY_FRAMES + _BETWEEN_KEYS
-            tones = [key_tone(each, _KEY_FRAMES * size, self._rate_hz) for each in move.keys]
+            size, step = self.channel.format.frame_samples, KEY_FRAMES + _BETWEEN_KEYS
+            tones = [key_tone(each, KEY_FRAMES * size, self._rate_hz) for each in move.keys]
             clean = np.concatenate([np.pad(each, (0, _BETWEEN_KEYS * size)) for each in tones])
-            keys = {at * step + _KEY_FRAMES: each for at, each in enumerate(move.keys)}
+            keys = {at * step + KEY_FRAMES: each for at, each in enumerate(move.keys)}
         elif move.play:
             clean = clip(self._folder / move.play, self._rate_hz)
         elif move.kind == "backchannel":  # even a slow speaker's is brief

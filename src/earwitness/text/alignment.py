@@ -110,7 +110,7 @@ def align(supplied: Transcript, listening: Listening, heard: Transcript | None) 
         )
         for index, span in spans.items():
             aligned[index] = _moved(aligned[index], span, offset_ms, lane.doubtful)
-        if all_have_a_lane and len(spans) == len(indexes):
+        if all_have_a_lane and len(spans) == len(indexes) and (indexes or not supplied.agent_only):
             covered = merge(span.padded(_SLACK_MS) for span in spans.values() if span)
             left = merge(subtract(lane.speech, covered), HOLD_MS)
             omitted += [(speaker, span) for span in left if span.duration_ms >= _OMITTED_MS]

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
+from earwitness.agents.definitions import Definition
 from earwitness.agents.stepping import CrashError
 from earwitness.core.agent import PRACTICE, AgentSettings, PracticeSettings
 from earwitness.core.call import Call
@@ -21,7 +22,7 @@ from earwitness.core.frozen import explain
 from earwitness.core.listening import Reply
 from earwitness.core.scenario import Impairments, Scenario
 from earwitness.core.score import Score
-from earwitness.simulation import dialling
+from earwitness.simulation import transports
 from earwitness.simulation.caller import beat_move, unsaid
 from earwitness.simulation.channel import noise_files
 from earwitness.workflows.call_grading import CallGrader
@@ -77,12 +78,17 @@ def _agent(target: str, script: Script, project: Project) -> AgentSettings:
         return AgentSettings.model_validate(known.model_dump(exclude_unset=True) | given)
     if target == PRACTICE:
         return AgentSettings(practice=PracticeSettings.model_validate(given))
-    if "://" not in target:
+    if target.lower().startswith("sip:"):
+        given = {"protocol": "sip"} | given
+    if "://" not in target and "protocol" not in given:
         raise InputError(
-            "give an address such as ws://localhost:8000/ws, an agent's name, or practice"
+            "give an address such as ws://localhost:8000/ws, an agent's name, or practice; or "
+            "else an id or a number, with its --protocol"
         )
-    if not script.protocol and not target.startswith("http"):
-        raise InputError("say which protocol the agent speaks: --protocol twilio or pcm")
+    if "protocol" not in given and not target.startswith("http"):
+        raise InputError(
+            "say which protocol the agent speaks: --protocol twilio, pcm, pipecat or livekit"
+        )
     return AgentSettings.model_validate({"call": target, "protocol": "twilio"} | given)
 
 
@@ -102,12 +108,21 @@ def ready(
         scenario = Scenario.model_validate({"script": beats} | stated)
     except ValidationError as error:
         raise InputError(explain(error)) from None
-    dialling.pinned(agent)
+    transports.check(agent, project.settings.sip)
+    definition = Definition.from_files(agent, project.folder)
     placer, today = Placer(project, None, project.folder), datetime.now(UTC).date()
     think, caller = cast(CallerSettings(), project.folder, ("script", placer.voices.identity))
     situation = Situation(scenario, (), str(script.seed), today)
-    who = dialling.identity(secrets.randbelow(10**6), script.caller_id)
-    errand = Errand(agent, situation, think, who, line=line, noise=noise_files(line, Path()))
+    who = placer.identity(agent, secrets.randbelow(10**6), script.caller_id)
+    errand = Errand(
+        agent,
+        situation,
+        think,
+        who,
+        line=line,
+        noise=noise_files(line, Path()),
+        definition=definition,
+    )
     name = urlsplit(target).netloc or target
     labels = {"agent": name, "agent_version": agent.version, "simulated_caller": caller}
     labels |= {"stated_language": script.language} if script.language else {}

@@ -15,12 +15,13 @@ from earwitness.agents.stepping import CrashError
 from earwitness.core.errors import EarwitnessError, InputError
 from earwitness.core.units import plural
 from earwitness.line.exchange import Phone
-from earwitness.line.orders import Ended, HangUp, Heard, Order, Unreached
+from earwitness.line.orders import Dial, Ended, HangUp, Heard, Order, Unreached
 from earwitness.simulation import dialling
 from earwitness.simulation.caller import beat_move
 from earwitness.simulation.owing import is_left_unanswered, is_owed
 from earwitness.simulation.phoning import OUTCOMES, opening
 from earwitness.simulation.speaking import Mouth
+from earwitness.simulation.tools import Answering
 from earwitness.stats.estimate import Estimate, Sample
 from earwitness.stats.percentiles import percentile
 from earwitness.workflows.calling import Line, Script, ready
@@ -66,6 +67,8 @@ class _Under(NamedTuple):
     errand: Errand
     began: datetime
     phone: Phone
+    dial: Dial
+    tools: Answering
 
 
 def ramp(most: int) -> list[int]:
@@ -92,7 +95,8 @@ def load(
             progress(f"Placing {plural(size, 'call')} at once", len(result.steps), len(sizes))
             given = errand.situation.scenario.caller_id
             errands = [
-                replace(errand, who=dialling.identity(serial + n, given)) for n in range(size)
+                replace(errand, who=placer.identity(errand.agent, serial + n, given))
+                for n in range(size)
             ]
             serial += size
             found, ended = _step(placer, errands, mouth, labels | {"tags": ("load", result.tag)})
@@ -122,13 +126,14 @@ def _step(
     def dial(at: int) -> _Under | str:
         time.sleep(max(0, start_s + at * _BETWEEN_DIALS_S - time.monotonic()))
         try:
-            phone = placer.exchange.dial(placer.dial_for(errands[at], mouth.channel))
+            made, tools = placer.dial_for(errands[at], mouth.channel), Answering(None)
+            phone = placer.exchange.dial(made, tools)
         except (CrashError, EarwitnessError) as error:
             return str(error)
         for order in orders:
             phone.send(order)
         phone.send(HangUp())
-        return _Under(errands[at], datetime.now(UTC), phone)
+        return _Under(errands[at], datetime.now(UTC), phone, made, tools)
 
     with ThreadPoolExecutor(_DIALLERS) as pool:
         dialled = list(pool.map(dial, range(len(errands))))
@@ -171,6 +176,7 @@ def _kept(
     )
     outcome = "silence" if is_ignored and ended.by == "caller" else OUTCOMES[ended.by]
     talked, project = after_call(under.errand, outcome, ended, mouth, under.began), placer.project
+    talked = placer.completed(under.errand, under.dial, under.tools, talked)
     id_ = placer.keep(under.errand, talked, **labels, fields=talked.record["fields"] | fields)
     keep(project, gathered := gather(project, next(project.store.calls.get([id_])), None))
     replies = gathered.call.listening.replies if gathered.call.listening else ()

@@ -9,26 +9,31 @@ from typing import Any, Self
 
 import soundfile
 
+from earwitness.agents.definitions import Definition
 from earwitness.audio.listener import listen
-from earwitness.core.agent import AgentSettings
+from earwitness.core.agent import AgentSettings, Moment
 from earwitness.core.arrival import Arrival
-from earwitness.core.call import Record, Recording
+from earwitness.core.call import TRANSPORT, Record, Recording
 from earwitness.core.caller import Act, Move, Outcome, Situation, VoiceSettings
+from earwitness.core.case import Case
 from earwitness.core.errors import EarwitnessError
 from earwitness.core.scenario import Impairments, Persona
 from earwitness.core.timeline import Span
 from earwitness.core.transcriber import Transcriber
 from earwitness.line.exchange import Exchange
-from earwitness.line.orders import STOPPED, Dial, Ended
-from earwitness.simulation import dialling, practice, records
+from earwitness.line.orders import STOPPED, Dial, Ended, UnreachedError
+from earwitness.simulation import dialling, practice, records, transports
+from earwitness.simulation.afterwards import platforms_record
 from earwitness.simulation.caller import why_ended
 from earwitness.simulation.channel import Channel
 from earwitness.simulation.conversing import converse
-from earwitness.simulation.dialling import Identity
+from earwitness.simulation.dialling import Identity, Ringing
 from earwitness.simulation.ears import heard
-from earwitness.simulation.phoning import Phoning, UnreachedError
+from earwitness.simulation.phoning import Phoning
 from earwitness.simulation.rehearsal import Rehearsed
 from earwitness.simulation.speaking import Mouth
+from earwitness.simulation.tools import Answering
+from earwitness.simulation.transports.telephone import caller_id
 from earwitness.simulation.voice import Voices
 from earwitness.text.language import primary
 from earwitness.workflows.intake import Intake, describe
@@ -38,6 +43,8 @@ SOURCE = "simulation"
 LATE = "we sent audio late; use fewer calls at once, or a less busy machine"
 SLOW = "our caller took too long to answer; use fewer calls at once, or quicker models"
 NO_OVERLAP = "the caller was to speak over the agent, and the recording has no such overlap"
+OF_PLATFORM = TRANSPORT, "platform_call_id", "platform_record"
+"""The fields that would name a blind arm."""
 _MOST_OVERDUE_MS = 4000
 _GAVE_UP_WAITING = {"silence": "the agent did not answer", "out_of_turns": "it ran out of turns"}
 
@@ -56,6 +63,10 @@ class Errand:
     line: Impairments = field(default_factory=Impairments)
     noise: Sequence[Path] = ()
     rehearsed: Rehearsed = field(default_factory=Rehearsed)
+    definition: Definition = field(default_factory=Definition)
+    case: Case | None = None
+    start: Moment | None = None
+    """These three are for an agent whose prompt or tools we stand in for."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +104,7 @@ class Placer:
 
     def reach(self, agent: AgentSettings) -> AgentSettings:
         """A practice agent is started, and is then called like any other."""
+        self.exchange.load(transports.of(agent).modules)
         if agent.practice is None:
             return agent
         url = self._stack.enter_context(practice.running(agent.practice))
@@ -100,17 +112,29 @@ class Placer:
 
     def mouth(self, errand: Errand) -> Mouth:
         situation, agent = errand.situation, errand.agent
-        channel = Channel(errand.line, dialling.format_of(agent), situation.seed, errand.noise)
+        channel = Channel(errand.line, transports.format_of(agent), situation.seed, errand.noise)
         manner, exact = situation.scenario.manner, errand.rehearsed.exact
-        return Mouth(
-            self.voices, channel, manner, exact, errand.folder, has_keys=agent.protocol == "twilio"
-        )
+        has_keys = transports.of(agent).has_keys
+        return Mouth(self.voices, channel, manner, exact, errand.folder, has_keys=has_keys)
+
+    def identity(self, agent: AgentSettings, serial: int, number: str | None) -> Identity:
+        return dialling.identity(serial, caller_id(agent, self.project.settings.sip) or number)
 
     def dial_for(self, errand: Errand, channel: Channel) -> Dial:
-        scenario = errand.situation.scenario
-        dial = dialling.dial_for(
-            errand.agent, errand.who, errand.variables, answers=scenario.answers
+        scenario, agent = errand.situation.scenario, errand.agent
+        ringing = Ringing(
+            agent,
+            errand.who,
+            errand.variables,
+            scenario.answers,
+            bool(scenario.greeting_s),
+            self.project.settings.sip,
+            errand.definition,
+            errand.start,
         )
+        dial = transports.of(agent).dial(ringing, channel.format)
+        if dial.platform_id:
+            self._disown(agent, dial.platform_id)
         return replace(
             dial,
             max_ms=scenario.max_s * 1000,
@@ -118,6 +142,24 @@ class Placer:
             delays=channel.delays,
             echo=channel.echo,
         )
+
+    def _disown(self, agent: AgentSettings, platform_id: str) -> None:
+        """Or a pull, or a webhook, would bring it back as a real caller's."""
+        with self.project.store.database.writing() as connection:
+            self.project.store.pulls.settle(connection, [(str(agent.protocol), platform_id)])
+
+    def completed(self, errand: Errand, dial: Dial, tools: Answering, talked: Talked) -> Talked:
+        """With what came of its tools, and its platform's record."""
+        assert talked.ended
+        record, named = talked.record, records.noted(talked.ended, "named")
+        if id_ := str(named["id"]) if named else dial.platform_id:
+            self._disown(errand.agent, id_)
+            found, outcome = platforms_record(errand.agent, id_)
+            record |= found
+            record["fields"] |= {"platform_call_id": id_, "platform_record": outcome}
+        failure = talked.failure or tools.failure
+        record["excluded"] = record["excluded"] or (None if failure else tools.excluded)
+        return replace(talked, failure=failure)
 
     def talk(self, errand: Errand) -> Talked:
         """Raises `RefusalError`, `SetUpError` or `CrashError` if the agent does not pick up."""
@@ -130,12 +172,16 @@ class Placer:
 
         def dial() -> Any:
             dialled.append((self.dial_for(errand, mouth.channel), datetime.now(UTC)))
-            return self.exchange.dial(dialled[0][0])
+            return self.exchange.dial(dialled[0][0], tools)
 
-        scenario = situation.scenario
+        def think(situation: Situation) -> Move:
+            tools.turn()
+            return errand.think(situation)
+
+        scenario, tools = situation.scenario, Answering(errand.case)
         phoning = Phoning(dial, mouth, None if scenario.script else hear, scenario)
         try:
-            situation, outcome = converse(situation, phoning, errand.think)
+            situation, outcome = converse(situation, phoning, think)
             ended = phoning.hang_up()
         except UnreachedError as error:
             with dialling.unfilled(errand.agent, errand.variables):
@@ -150,7 +196,7 @@ class Placer:
         )
         if phoning.overdue_ms > _MOST_OVERDUE_MS:
             talked.record["excluded"] = talked.record["excluded"] or SLOW
-        return talked
+        return self.completed(errand, dialled[0][0], tools, talked)
 
     def keep(self, errand: Errand, talked: Talked, **stated: Any) -> str:
         """Gives the stored call's id."""
@@ -219,9 +265,16 @@ def after_call(
         else LATE
         if records.ran_late(ended)
         else None,
-        "fields": {"late_p99_ms": usual_ms, "late_max_ms": latest_ms},
+        "fields": {
+            "late_p99_ms": usual_ms,
+            "late_max_ms": latest_ms,
+            TRANSPORT: errand.agent.protocol,
+        },
     }
-    record["tools_logged"] = errand.agent.reports_tools or bool(record["tool_calls"])
+    # Otherwise a platform tells of some kinds of tool, and SIP of a transfer alone.
+    is_whole = errand.agent.protocol in {"pcm", "pipecat"} and record["tool_calls"]
+    is_ours = errand.agent.protocol == "realtime"
+    record["tools_logged"] = bool(errand.agent.reports_tools or is_whole or is_ours)
     return Talked(errand.situation, outcome, record, "; ".join(ended.faults) or None, ended, mouth)
 
 

@@ -160,6 +160,7 @@ def prepare(plan: Plan, folder: Path, project: Project, *, is_aa: bool = False) 
         code: Arm(
             settings_of(given := plan.arms[name], project),
             project.folder if isinstance(given, str) else folder,
+            project.settings.sip,
         )
         for code, name in codes.items()
     }

@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from earwitness.audio import playback
+from earwitness.core.call import TRANSPORT
 from earwitness.core.errors import InputError
 from earwitness.core.selection import Selection
 from earwitness.core.timeline import Span, merge
@@ -17,6 +18,7 @@ from earwitness.render.moments import Moment, moments
 from earwitness.render.report import Clip, Entry, report_html
 from earwitness.scorers.repetition import RepeatedLine
 from earwitness.stats.summary import Group
+from earwitness.verdicts.transports import mixed
 from earwitness.workflows.browse import calls, require_calls
 from earwitness.workflows.pages import page_path, write_page
 from earwitness.workflows.progress import Progress, silently
@@ -128,7 +130,7 @@ def _attach_audio(
 
 
 def _notes(project: Project, entries: list[Entry], *, whole: bool) -> list[str]:
-    notes = []
+    notes = mixed(str(each) for entry in entries if (each := entry.call.fields.get(TRANSPORT)))
     if unscored := sum(len(entry.scores) < len(project.scorers) for entry in entries):
         notes.append(f"Scores are missing for {plural(unscored, 'call')}. Run `earwitness score`.")
     untranscribed = sum(bool(entry.call.listening and not entry.call.heard) for entry in entries)

@@ -15,6 +15,7 @@ from earwitness.render.runs import ArmTally
 from earwitness.render.runs import RunResult as RunResult
 from earwitness.store.runs import Heading
 from earwitness.text.hiding import hidden
+from earwitness.verdicts import transports
 from earwitness.verdicts.award import reliability_of
 from earwitness.verdicts.blinding import blinded
 from earwitness.verdicts.callers import callers_of
@@ -51,6 +52,7 @@ def decided(record: Run, project: Project, notes: list[str]) -> RunResult:
 def result_of(record: Run, project: Project, notes: Sequence[str] = ()) -> RunResult:
     shown = blinded(record)
     found, notes = ruled(shown), [*notes, *_of_registration(record)]
+    notes += transports.mixed(transports.of_arms(record.listing), is_blind=record.is_blind)
     if record.is_blind and not (true := ruled(record)).is_sound:  # its reason would name an arm
         found = replace(
             found,

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic_core import to_jsonable_python
 
@@ -29,17 +29,15 @@ from earwitness.simulation import rules
 from earwitness.simulation.caller import beat_move, unsaid, why_ended
 from earwitness.simulation.channel import noise_files
 from earwitness.simulation.conversing import converse
-from earwitness.simulation.dialling import identity
 from earwitness.simulation.rehearsal import Rehearsed, rehearse
 from earwitness.simulation.texting import Texting
+from earwitness.simulation.transports.telephone import caller_id
 from earwitness.simulation.values import kind_of_fact
 from earwitness.workflows.casting import cast
-from earwitness.workflows.placing import Errand, Placer, Talked
+from earwitness.workflows.placing import OF_PLATFORM, Errand, Placer, Talked
 from earwitness.workflows.progress import Progress
 from earwitness.workflows.project import Project, cores
-
-if TYPE_CHECKING:
-    from earwitness.workflows.trials import Arm
+from earwitness.workflows.trials import Arm, moment_of
 
 GARBLED = "the caller's voice garbles the {}, by its self-test"
 _HOOK_S = 120
@@ -63,7 +61,7 @@ class Simulator:
         self,
         plan: Plan,
         cases: Sequence[Case],
-        arms: Mapping[str, "Arm"],
+        arms: Mapping[str, Arm],
         folder: Path,
         project: Project,
         names: Mapping[str, str],
@@ -89,7 +87,10 @@ class Simulator:
 
     def notes(self) -> Iterator[str]:
         scenarios = list(map(_scenario, self._cases))
-        if fixed := sum(bool(each.caller_id) for each in scenarios):
+        is_trunks = any(
+            caller_id(each, self._project.settings.sip) for each in self._agents.values()
+        )
+        if fixed := sum(bool(is_trunks or each.caller_id) for each in scenarios):
             yield (
                 f"The trials of {plural(fixed, 'case')} share a caller_id, so the agent may "
                 "remember one in the next."
@@ -156,12 +157,17 @@ class Simulator:
             self._agents[trial.arm],
             self._situation(case, f"{self._plan.seed} {case.id} {trial.condition} {trial.repeat}"),
             self._think,
-            identity(self._serial + number, scenario.caller_id),
+            self._placer.identity(
+                self._agents[trial.arm], self._serial + number, scenario.caller_id
+            ),
             path.parent,
             case.variables | condition.variables,
             line,
             self._noise.get(line.noise, ()),
             found,
+            self._arms[trial.arm].definition,
+            case,
+            moment_of(case),
         )
         visit = Visit(
             case.id, self._names[trial.arm], *errand.who, errand.situation.facts, errand.variables
@@ -188,6 +194,8 @@ class Simulator:
         ]
         # As text, a tool's call is answered by us, and so never comes to the back end.
         is_reached = self.is_phoned or not talked.record.get("tool_calls")
+        hidden = OF_PLATFORM if self._plan.registration else ()
+        fields = {k: v for k, v in talked.record.get("fields", {}).items() if k not in hidden}
         call = self._placer.keep(
             errand,
             talked,
@@ -201,7 +209,7 @@ class Simulator:
             if self._plan.check_values
             else {},
             facts={NOTHING_RECORDED: True} if held == {} and is_reached else held or {},
-            fields=talked.record.get("fields", {}) | {k: v for k, v in labels.items() if v},
+            fields=fields | {k: v for k, v in labels.items() if v},
             excluded=talked.record.get("excluded") or next(iter(spelt), None),
         )
         placed = Placed(
@@ -254,8 +262,6 @@ class Simulator:
             raise SetUpError(f"our caller failed: {error}") from None
 
     def _text(self, errand: Errand, case: Case, trial: Trial) -> tuple[Talked, Turn]:
-        from earwitness.workflows.trials import moment_of
-
         if (agent := self._arms[trial.arm].agent) is None:
             raise SetUpError("a scenario needs an agent, and this is only a recogniser")
         texting = Texting(agent, case, replace(moment_of(case), variables=errand.variables))

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
+from earwitness.core.call import TRANSPORT
 from earwitness.core.draw import out_of_turn
 from earwitness.core.errors import InputError
 from earwitness.core.selection import Selection
@@ -13,6 +15,7 @@ from earwitness.stats.estimate import Ints
 from earwitness.tables.table import Column
 from earwitness.verdicts.calibration import group_of
 from earwitness.verdicts.outcomes import Measure, Outcomes
+from earwitness.verdicts.transports import mixed
 from earwitness.workflows.browse import require_calls
 from earwitness.workflows.outcome_table import MAX_SLICES
 from earwitness.workflows.project import Project
@@ -40,13 +43,14 @@ def stored_outcomes(
             f"these calls have different kinds of caller ({'; '.join(sorted(kinds))}), which are "
             "never compared; choose one kind, such as with origin=production"
         )
+    transports = project.store.calls.values_of(ids, TRANSPORT)
     return Outcomes(
         Column("call", np.arange(len(ids)), names),
         Column("arm", np.repeat(np.arange(len(arms)), sizes), list(arms)),
         {name: _measure(project, ids, name) for name in metrics},
         slices={name: _slices(project, ids, name) for name in by},
         noun="call",
-        notes=_standings(project, ids, metrics),
+        notes=_standings(project, ids, metrics) + mixed(chain(*transports.values())),
     )
 
 

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from earwitness.agents import agent_for
+from earwitness.agents.definitions import Definition
 from earwitness.agents.messages import messages_of
+from earwitness.config.settings import SipSettings
 from earwitness.core.agent import AgentSettings, Moment, RefusalError, SetUpError, Turn
 from earwitness.core.call import Call
 from earwitness.core.case import Case, Step
@@ -43,8 +45,13 @@ def moment_of(case: Case, condition: Condition | None = None, heard: str | None 
 
 
 class Arm:
-    def __init__(self, settings: AgentSettings, folder: Path) -> None:
-        self.settings, self._recogniser = settings, None
+    def __init__(self, settings: AgentSettings, folder: Path, sip: SipSettings) -> None:
+        self.settings, self._recogniser, self.definition = settings, None, Definition()
+        if settings.is_phoned:
+            from earwitness.simulation.transports import check
+
+            check(settings, sip)
+            self.definition = Definition.from_files(settings, folder)
         self.agent = (
             None if settings.is_phoned or settings.imported else agent_for(settings, folder)
         )
@@ -58,9 +65,10 @@ class Arm:
         if self.settings.imported:
             return self.settings.model_dump(include={"imported", "version"}, exclude_none=True)
         if self.settings.is_phoned:
-            from earwitness.simulation.dialling import pinned
+            from earwitness.simulation.transports import pinned
 
-            return pinned(self.settings)
+            hosted = {"prompt": self.definition.prompt, "tools": self.definition.tools}
+            return pinned(self.settings) | {name: each for name, each in hosted.items() if each}
         hearing = (
             self.settings.recogniser.model_dump(mode="json") if self.settings.recogniser else {}
         )
