@@ -116,6 +116,7 @@ def score_rows(serials, versions, chance):
                     failed,
                     False,
                     False,
+                    not isinstance(value, bool | str),
                 )
             )
             more = (

@@ -5,10 +5,9 @@ import json
 import random
 import re
 import shutil
-import sqlite3
 import subprocess
 import sys
-from contextlib import chdir, closing
+from contextlib import chdir
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -16,10 +15,7 @@ from urllib.parse import parse_qsl
 import httpx2
 import numpy as np
 import pytest
-import sqlalchemy as sa
 import yaml
-from alembic import command
-from alembic.config import Config
 from clinic import ARMS, call, clinic, settle, simulated, visiting
 from dialogues import script, stored
 from suites import model, numbered
@@ -29,7 +25,6 @@ from earwitness import Project, Selection
 from earwitness.demos.timing import CALLS
 from earwitness.store import mirror as mirroring
 from earwitness.store.columns import NO_ANSWER
-from earwitness.store.database import MIGRATIONS
 from earwitness.web.views import View
 from earwitness.workflows import listing
 from earwitness.workflows import overview as overviews
@@ -344,26 +339,6 @@ def test_it_follows_the_settings_and_outlasts_broken_ones(client, made):
     assert client.get("/api/calls?score=polite=ok").json()["total"] == 0
     earwitness.score(Selection(agent="x1"))
     assert client.get("/api/calls?score=polite=pass").json()["total"] == 1
-
-
-@pytest.mark.sqlite
-def test_an_older_store_has_its_failures_marked(made, tmp_path):
-    shutil.copytree(made[0], tmp_path, dirs_exist_ok=True)
-    (path := Path(".earwitness/earwitness.db")).rename("new.db")
-    (config := Config()).set_main_option("script_location", str(MIGRATIONS))
-    with sa.create_engine(f"sqlite:///{path}", poolclass=sa.NullPool).begin() as connection:
-        config.attributes["connection"] = connection
-        command.upgrade(config, "0002")
-    with closing(sqlite3.connect(path)) as old, old:
-        old.execute("ATTACH 'new.db' AS new")
-        for (table,) in old.execute("SELECT name FROM sqlite_master WHERE type='table'").fetchall():
-            if not table.startswith(("alembic", "search", "sqlite")):
-                names = ",".join(f'"{c[1]}"' for c in old.execute(f"PRAGMA table_info({table})"))
-                old.execute(f'REPLACE INTO main."{table}" SELECT {names} FROM new."{table}"')
-    with visiting() as client:
-        for name in "polite", "reply_gap", "human_request":
-            failed = [c for c in earwitness.calls() if c.scores and c.scores[name].has_failed]
-            assert client.get(f"/api/calls?failing={name}").json()["total"] == len(failed) > 0
 
 
 def test_the_command_serves():

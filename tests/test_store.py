@@ -1,6 +1,7 @@
 import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import earwitness
 from earwitness import Score, Selection
 from earwitness.core.score import ScoreKey, Subject
 from earwitness.store import schema
+from earwitness.store.database import upgrade
 
 CALLS = [
     talk(
@@ -42,8 +44,11 @@ CALLS = [
 ]
 
 
-def test_the_migrations_build_the_schema(project):
-    with project.store.database.reading() as connection:
+def test_migrations_take_the_first_releases_tables_to_todays():
+    with closing(sqlite3.connect("old.db")) as old:
+        old.executescript(Path(__file__).with_name("first_release.sql").read_text())
+    with sa.create_engine("sqlite:///old.db", poolclass=sa.NullPool).begin() as connection:
+        upgrade(connection)
         ours = {"include_name": lambda name, *_: not (name or "").startswith("search")}
         context = MigrationContext.configure(connection, opts=ours)
         assert compare_metadata(context, schema.metadata) == []

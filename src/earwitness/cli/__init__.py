@@ -2,6 +2,8 @@
 
 import gc
 import os
+import signal
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -101,4 +103,6 @@ def main() -> None:
     # Our matrices are small. More BLAS threads only spin, and take cores from other calls.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    with suppress(ValueError):  # it is not the main thread
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that calls are hung up
     gc.set_threshold(50_000)  # a batch makes many small objects, and hardly any cycles

@@ -10,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 from earwitness.core.listening import Speaker
 from earwitness.core.transcript import Utterance
-from earwitness.redaction import letters, numbers
+from earwitness.redaction import letters, numbers, streets
 from earwitness.redaction.dates import Birth, Dated, dates
 from earwitness.redaction.keys import Kind
 from earwitness.redaction.numbers import LONG, Run, is_same_number
@@ -50,6 +50,8 @@ class Learner:
         self._sure: set[str] = set()
         self._ours: set[str] = set()
         """The business's numbers and addresses, unless the caller gives one as theirs."""
+        self._streets: set[str] = set()
+        """The numbers of its own premises."""
         self._measures: set[str] = set()
         self._capitals: set[str] = set()
         self._kept = {each.casefold() for text in keep for each in self._values(text)}
@@ -82,6 +84,9 @@ class Learner:
     def ours(self, text: str) -> None:
         """Such as a prompt. Its numbers and addresses are the business's, until shown not to be."""
         for read in map(self.read, text.splitlines()):
+            self._streets.update(
+                run.digits for run, _ in streets.addresses(read.passage, read.runs)
+            )
             self._ours.update(each.written or "" for each in read.emails)
             self._ours.update(each.digits for each in read.runs if len(each.digits) >= LONG)
 
@@ -166,10 +171,12 @@ class Learner:
                 [(each.text, runs[-1])] if runs and runs[-1].indexes[-1] >= size - 2 else []
             )
         for chain in chains:
-            parts = [run.digits for _, run in chain]
+            if len(parts := [run.digits for _, run in chain]) < 2:
+                continue
+            is_cued = numbers.is_cued(self.read(chain[0][0]).passage, chain[0][1])
+            least = 4 if is_cued or len(parts) > 3 else LONG
             if (
-                len(parts) > 1
-                and len(whole := "".join(parts)) >= LONG
+                len(whole := "".join(parts)) >= least
                 and max(map(len, parts)) < 10 + (len(whole) in {15, 16}) * 3
                 and not self.is_kept(whole)
             ):
@@ -219,6 +226,14 @@ class Learner:
                 )
             ):
                 self._number(passage, run, sure=speaker == "caller")
+        for run, street in streets.addresses(passage, read.runs) if speaker != "agent" else ():
+            if run.digits in self._streets:
+                continue
+            self._names(passage, street)
+            if len(run.digits) >= 3:
+                self._number(passage, run, sure=speaker == "caller")
+            else:  # so short a number is replaced only where it stands
+                self.known.pieces.append([(passage.text, run)])
         for email in read.emails:
             if (
                 email.written

@@ -79,8 +79,8 @@ class ScoreColumn:
         self.place: NDArray[np.uint32] | None = None
         """Each call's in the judges' draw, if they have passed any over."""
         self.passed_over = np.zeros(size, bool)
-        self.is_whole = True
-        """Whether every value could have been a pass or a fail."""
+        self.is_numeric = False
+        """Whether any value is a number, and no pass or fail."""
         self._observed = np.zeros(0, np.float32)
         self._used = 0
         self._first, self._count = np.zeros(0, np.int64), np.zeros(0, np.int32)

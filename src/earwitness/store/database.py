@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from earwitness.core.errors import InputError, StoreError
+from earwitness.store import schema
 from earwitness.store.engines import WAIT_S
 
 T = TypeVar("T")
@@ -26,6 +27,21 @@ def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def upgrade(connection: sa.Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")
+
+
 class Database:
     """Writers take turns, as SQLite's must. In PostgreSQL, those with the same `lock` do."""
 
@@ -34,13 +50,14 @@ class Database:
         self.is_sqlite = engine.dialect.name == "sqlite"
         self.name = str(url.database) if self.is_sqlite else f"the database {url.database}"
         try:
-            revision = self._revision()
+            with self.reading() as connection:
+                revision = _revision(connection)
         except sa.exc.DatabaseError as error:
             raise InputError(
                 f"{self.name}: cannot open it ({error.orig}); restore it or move it away"
             ) from None
         if revision is not None and revision not in REVISIONS:
-            raise InputError(f"{self.name}: a newer earwitness wrote it; upgrade earwitness")
+            raise InputError(f"{self.name}: another version wrote it; upgrade earwitness")
         if revision != REVISIONS[-1]:
             self._migrate()
 
@@ -84,25 +101,15 @@ class Database:
             for batch in batches(ids):
                 yield from connection.execute(query, {"ids": batch}).all()
 
-    def _revision(self) -> str | None:
-        with self.reading() as connection:
-            if not sa.inspect(connection).has_table("alembic_version"):
-                return None
-            return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-
     def _migrate(self) -> None:
-        from alembic import command
-        from alembic.config import Config
-        from alembic.util import CommandError
-
-        config = Config()
-        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         try:
             with self.writing() as connection:
-                config.attributes["connection"] = connection
-                command.upgrade(config, "head")
-        except (sa.exc.ProgrammingError, CommandError) as error:
-            why = str(getattr(error, "orig", error)).partition("\n")[0]
+                if (revision := _revision(connection)) is None:
+                    schema.create(connection, REVISIONS[-1])
+                elif revision != REVISIONS[-1]:
+                    upgrade(connection)
+        except sa.exc.ProgrammingError as error:
+            why = str(error.orig).partition("\n")[0]
             raise InputError(
                 f"{self.name}: {why}; give earwitness a database of its own, which it owns"
             ) from None

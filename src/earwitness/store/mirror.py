@@ -145,13 +145,13 @@ class Mirror:
                     yield own[at], [each[rows] for each in arrays]
 
         joined, more = calls.join(scores), (sa.func.coalesce(scores.c.number, 0.0), scores.c.label)
-        for column, (places, state, split, numbers, labels) in by_scorer(joined, *more):
+        found = by_scorer(joined, *more, sa.cast(scores.c.is_numeric, sa.Integer))
+        for column, (places, state, split, numbers, labels, is_numeric) in found:
             column.state[places], column.passed_over[places] = state, (split == 1) & (state < OK)
             if (state >= OK).any():
                 column.number[places], column.split[places] = numbers, (split == 1) & (state >= OK)
                 column.nonzero[places] = numbers != 0
-                is_fail = (numbers == 0) & (state != OK)  # a 0 that has not failed is a number
-                column.is_whole &= bool(np.all(is_fail | (numbers == 1)))
+                column.is_numeric |= bool(is_numeric.any())
             if column.labels or (labels != None).any():  # noqa: E711
                 column.label(places, labels.tolist())
         observed = by_scorer(joined.join(observations), observations.c.value)

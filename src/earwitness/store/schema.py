@@ -13,6 +13,8 @@ metadata = sa.MetaData(
 )
 
 _ROW_ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+# It is ordered byte by byte, as in SQLite, whatever the database's locale is.
+_TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 _RATED = sa.text("rater != ''")
 
 
@@ -22,7 +24,7 @@ def _call_id(
     """Every row knows its call, so that erasing a call can find it."""
     call = sa.ForeignKey("calls.id", ondelete="CASCADE")
     return sa.Column(
-        "call_id", sa.Text, call, nullable=nullable, primary_key=primary_key, index=index
+        "call_id", _TEXT, call, nullable=nullable, primary_key=primary_key, index=index
     )
 
 
@@ -36,26 +38,26 @@ def _score_id() -> sa.Column[int]:
 calls = sa.Table(
     "calls",
     metadata,
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("source", sa.Text, nullable=False),
-    sa.Column("source_id", sa.Text, nullable=False),
+    sa.Column("id", _TEXT, primary_key=True),
+    sa.Column("source", _TEXT, nullable=False),
+    sa.Column("source_id", _TEXT, nullable=False),
     sa.Column("named_by_file", sa.Boolean, nullable=False),
-    sa.Column("origin", sa.Text, nullable=False),
-    sa.Column("agent", sa.Text),
-    sa.Column("agent_version", sa.Text),
-    sa.Column("caller_key", sa.Text),
-    sa.Column("caller_mood", sa.Text),
-    sa.Column("caller_digest", sa.Text),
-    sa.Column("language", sa.Text),
+    sa.Column("origin", _TEXT, nullable=False),
+    sa.Column("agent", _TEXT),
+    sa.Column("agent_version", _TEXT),
+    sa.Column("caller_key", _TEXT),
+    sa.Column("caller_mood", _TEXT),
+    sa.Column("caller_digest", _TEXT),
+    sa.Column("language", _TEXT),
     sa.Column("started_ms", sa.BigInteger, index=True),
-    sa.Column("ended_by", sa.Text),
-    sa.Column("direction", sa.Text),
+    sa.Column("ended_by", _TEXT),
+    sa.Column("direction", _TEXT),
     # A digest of the scorers that it was last scored by in full, and when that lapses.
-    sa.Column("scored_with", sa.Text),
+    sa.Column("scored_with", _TEXT),
     sa.Column("due_ms", sa.BigInteger, index=True),
     # The key of its row in `search`, which takes only integers.
     sa.Column("serial", sa.BigInteger, nullable=False, unique=True),
-    sa.Column("ended_reason", sa.Text),
+    sa.Column("ended_reason", _TEXT),
     # When its first record was stored.
     sa.Column("added_ms", sa.BigInteger, index=True),
     sa.UniqueConstraint("source_id", "source"),
@@ -69,11 +71,11 @@ facts = sa.Table(
     metadata,
     sa.Column("id", _ROW_ID, primary_key=True),
     _call_id(index=True),
-    sa.Column("kind", sa.Text, nullable=False),
-    sa.Column("source", sa.Text, nullable=False),
-    sa.Column("basis", sa.Text, nullable=False),
+    sa.Column("kind", _TEXT, nullable=False),
+    sa.Column("source", _TEXT, nullable=False),
+    sa.Column("basis", _TEXT, nullable=False),
     sa.Column("added_ms", sa.BigInteger, nullable=False),
-    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("body", _TEXT, nullable=False),
 )
 
 # Tags, and the user's own fields.
@@ -81,15 +83,15 @@ terms = sa.Table(
     "terms",
     metadata,
     _call_id(primary_key=True),
-    sa.Column("kind", sa.Text, primary_key=True),
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("value", sa.Text, nullable=False),
+    sa.Column("kind", _TEXT, primary_key=True),
+    sa.Column("name", _TEXT, primary_key=True),
+    sa.Column("value", _TEXT, nullable=False),
 )
 
 blobs = sa.Table(
     "blobs",
     metadata,
-    sa.Column("sha256", sa.Text, primary_key=True),
+    sa.Column("sha256", _TEXT, primary_key=True),
     _call_id(primary_key=True, index=True),
 )
 
@@ -99,28 +101,30 @@ scores = sa.Table(
     metadata,
     sa.Column("id", _ROW_ID, primary_key=True),
     _call_id(),
-    sa.Column("subject", sa.Text, nullable=False),
-    sa.Column("scorer", sa.Text, nullable=False),
-    sa.Column("version", sa.Text, nullable=False),
-    sa.Column("rater", sa.Text, nullable=False),
-    sa.Column("evidence", sa.Text, nullable=False),
+    sa.Column("subject", _TEXT, nullable=False),
+    sa.Column("scorer", _TEXT, nullable=False),
+    sa.Column("version", _TEXT, nullable=False),
+    sa.Column("rater", _TEXT, nullable=False),
+    sa.Column("evidence", _TEXT, nullable=False),
     sa.Column("current", sa.Boolean, nullable=False),
-    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("status", _TEXT, nullable=False),
     sa.Column("number", sa.Double),
-    sa.Column("label", sa.Text),
+    sa.Column("label", _TEXT),
     sa.Column("scored_ms", sa.BigInteger, nullable=False),
     # It is a fail, or has findings.
-    sa.Column("failed", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("failed", sa.Boolean, nullable=False),
     # Its judges were split.
-    sa.Column("split", sa.Boolean, nullable=False, server_default=sa.false()),
-    sa.Column("passed_over", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("split", sa.Boolean, nullable=False),
+    sa.Column("passed_over", sa.Boolean, nullable=False),
+    # Its 1 or 0 is a number, and no pass or fail.
+    sa.Column("is_numeric", sa.Boolean, nullable=False),
     sa.UniqueConstraint("call_id", "subject", "scorer", "version", "rater", "evidence"),
     sa.Index(None, "scorer", "current"),
     sa.Index(None, "rater", sqlite_where=_RATED, postgresql_where=_RATED),
 )
 
 score_details = sa.Table(
-    "score_details", metadata, _score_id(), sa.Column("body", sa.Text, nullable=False)
+    "score_details", metadata, _score_id(), sa.Column("body", _TEXT, nullable=False)
 )
 
 score_calls = sa.Table(
@@ -145,16 +149,16 @@ observations = sa.Table(
 replies = sa.Table(
     "replies",
     metadata,
-    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("key", _TEXT, primary_key=True),
     _call_id(primary_key=True, index=True),
-    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("body", _TEXT, nullable=False),
 )
 
 # Other ids by which a call's records and recordings may come.
 aliases = sa.Table(
     "aliases",
     metadata,
-    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("name", _TEXT, primary_key=True),
     _call_id(primary_key=True, index=True),
 )
 
@@ -163,66 +167,74 @@ copies = sa.Table(
     "copies",
     metadata,
     _call_id(primary_key=True),
-    sa.Column("place", sa.Text, primary_key=True),
+    sa.Column("place", _TEXT, primary_key=True),
     sqlite_with_rowid=False,
 )
 
 # Keyed hashes of the calls that no pull is to fetch again: those it has whole, and those erased.
 settled = sa.Table(
-    "settled", metadata, sa.Column("key", sa.Text, primary_key=True), sqlite_with_rowid=False
+    "settled", metadata, sa.Column("key", _TEXT, primary_key=True), sqlite_with_rowid=False
 )
 
 # How far each account has been pulled.
 pulls = sa.Table(
     "pulls",
     metadata,
-    sa.Column("account", sa.Text, primary_key=True),
-    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("account", _TEXT, primary_key=True),
+    sa.Column("body", _TEXT, nullable=False),
 )
 
 # The words of transcripts. It has no foreign key, so rows are taken out by name.
 search = sa.table("search", sa.column("rowid", sa.BigInteger), sa.column("body"))
+_SEARCH = {
+    "sqlite": [
+        "CREATE VIRTUAL TABLE search USING fts5(body, columnsize=0, "
+        "tokenize='unicode61 remove_diacritics 2')"
+    ],
+    "postgresql": [
+        "CREATE TABLE search (rowid bigint PRIMARY KEY, body text NOT NULL)",
+        "CREATE INDEX search_words ON search USING gin (string_to_array(body, ' '))",
+    ],
+}
 
 runs = sa.Table(
     "runs",
     metadata,
-    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("id", _TEXT, primary_key=True),
     sa.Column("started_ms", sa.BigInteger, nullable=False),
-    sa.Column("plan_hash", sa.Text, nullable=False),
-    sa.Column("summary", sa.Text, nullable=False),
+    sa.Column("plan_hash", _TEXT, nullable=False),
+    sa.Column("summary", _TEXT, nullable=False),
     sa.Column("is_aa", sa.Boolean, nullable=False),
     # The latest in its log, for lists.
-    sa.Column("verdict", sa.Text),
-    sa.Column("last_hash", sa.Text, nullable=False),
+    sa.Column("verdict", _TEXT),
+    sa.Column("last_hash", _TEXT, nullable=False),
 )
 
 # Each case as it was run. It goes with the call that it was frozen from, if that is stored here.
 cases = sa.Table(
     "cases",
     metadata,
-    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("digest", _TEXT, primary_key=True),
     _call_id(index=True, nullable=True),
-    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("name", _TEXT, nullable=False),
     # A case that was frozen in another store knows its call by this alone.
-    sa.Column("source_id", sa.Text),
+    sa.Column("source_id", _TEXT),
     sa.Column("redacted", sa.Boolean, nullable=False),
-    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("body", _TEXT, nullable=False),
 )
 
 # Append-only. Each entry's hash covers the one before it.
 run_log = sa.Table(
     "run_log",
     metadata,
-    sa.Column("run_id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("run_id", _TEXT, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("kind", _TEXT, nullable=False),
     # The trial that it ends, so that none can end twice.
     sa.Column("ends", sa.Integer),
-    sa.Column(
-        "case_digest", sa.Text, sa.ForeignKey("cases.digest", ondelete="CASCADE"), index=True
-    ),
-    sa.Column("hash", sa.Text, nullable=False),
-    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("case_digest", _TEXT, sa.ForeignKey("cases.digest", ondelete="CASCADE"), index=True),
+    sa.Column("hash", _TEXT, nullable=False),
+    sa.Column("body", _TEXT, nullable=False),
     sa.UniqueConstraint("run_id", "ends"),
 )
 
@@ -237,17 +249,17 @@ changes = sa.Table(
 rounds = sa.Table(
     "rounds",
     metadata,
-    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("id", _TEXT, primary_key=True),
     sa.Column("started_ms", sa.BigInteger, nullable=False),
-    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("body", _TEXT, nullable=False),
 )
 
 # A call to be labelled. A rater knows it by this id alone.
 items = sa.Table(
     "items",
     metadata,
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("round_id", sa.Text, sa.ForeignKey("rounds.id"), nullable=False, index=True),
+    sa.Column("id", _TEXT, primary_key=True),
+    sa.Column("round_id", _TEXT, sa.ForeignKey("rounds.id"), nullable=False, index=True),
     _call_id(index=True),
     sa.Column("probability", sa.Double),
     sa.Column("held_back", sa.Boolean, nullable=False),
@@ -257,9 +269,9 @@ items = sa.Table(
 tokens = sa.Table(
     "tokens",
     metadata,
-    sa.Column("sha256", sa.Text, primary_key=True),
-    sa.Column("name", sa.Text, nullable=False),
-    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("sha256", _TEXT, primary_key=True),
+    sa.Column("name", _TEXT, nullable=False),
+    sa.Column("role", _TEXT, nullable=False),
     sa.Column("added_ms", sa.BigInteger, nullable=False),
 )
 
@@ -267,28 +279,28 @@ tokens = sa.Table(
 ledger = sa.Table(
     "ledger",
     metadata,
-    sa.Column("subject", sa.Text, primary_key=True),
+    sa.Column("subject", _TEXT, primary_key=True),
     sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("kind", sa.Text, nullable=False, index=True),
-    sa.Column("body", sa.Text, nullable=False),
-    sa.Column("hash", sa.Text, nullable=False),
+    sa.Column("kind", _TEXT, nullable=False, index=True),
+    sa.Column("body", _TEXT, nullable=False),
+    sa.Column("hash", _TEXT, nullable=False),
 )
 
 # Small things that the service remembers, each as JSON.
 marks = sa.Table(
     "marks",
     metadata,
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("name", _TEXT, primary_key=True),
+    sa.Column("body", _TEXT, nullable=False),
 )
 
 # They name calls by our ids, and quote none.
 alerts = sa.Table(
     "alerts",
     metadata,
-    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("id", _TEXT, primary_key=True),
     sa.Column("raised_ms", sa.BigInteger, nullable=False, index=True),
-    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("body", _TEXT, nullable=False),
 )
 
 # Work that the service owes. A row goes when it is done. SQLite keeps this table and the next two
@@ -297,18 +309,18 @@ tasks = sa.Table(
     "tasks",
     metadata,
     sa.Column("id", _ROW_ID, primary_key=True),
-    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("kind", _TEXT, nullable=False),
     # A keyed hash of its call's id at its source, or else its subject.
-    sa.Column("key", sa.Text, nullable=False, index=True),
-    sa.Column("subject", sa.Text, nullable=False),
+    sa.Column("key", _TEXT, nullable=False, index=True),
+    sa.Column("subject", _TEXT, nullable=False),
     sa.Column("added_ms", sa.BigInteger, nullable=False),
     # Null once it is given up. Those that are due are taken in this order.
     sa.Column("due_ms", sa.BigInteger),
     sa.Column("failures", sa.Integer, nullable=False),
-    sa.Column("problem", sa.Text),
+    sa.Column("problem", _TEXT),
     # It failed with others for no known cause, and so is tried by itself.
     sa.Column("alone", sa.Boolean, nullable=False),
-    sa.Column("job", sa.Text, index=True),
+    sa.Column("job", _TEXT, index=True),
     sa.Index(None, "kind", "due_ms"),
     sqlite_autoincrement=True,
 )
@@ -323,9 +335,18 @@ task_bodies = sa.Table(
 workers = sa.Table(
     "workers",
     metadata,
-    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("id", _TEXT, primary_key=True),
     sa.Column("seen_ms", sa.BigInteger, nullable=False),
-    sa.Column("takes", sa.Text, nullable=False),
+    sa.Column("takes", _TEXT, nullable=False),
     # A digest of its scorers.
-    sa.Column("stamp", sa.Text, nullable=False),
+    sa.Column("stamp", _TEXT, nullable=False),
 )
+
+
+def create(connection: sa.Connection, revision: str) -> None:
+    """Alembic is left unloaded, since that takes longer than a small import does."""
+    metadata.create_all(connection, checkfirst=False)
+    for each in _SEARCH[connection.dialect.name]:
+        connection.exec_driver_sql(each)
+    connection.exec_driver_sql("CREATE TABLE alembic_version (version_num varchar(32) PRIMARY KEY)")
+    connection.execute(sa.text("INSERT INTO alembic_version VALUES (:it)"), {"it": revision})

@@ -233,6 +233,7 @@ def _insert(connection: sa.Connection, new: Sequence[tuple[ScoreKey, Score]]) ->
                 score.has_failed,
                 score.is_split,
                 score.passed_over,
+                number is not None and not isinstance(score.value, bool),
             )
         )
     # The write lock is held, so the ids after the highest are ours to give.

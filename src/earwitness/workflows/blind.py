@@ -51,7 +51,8 @@ def blinding(calls: Sequence[Call], rubric: Rubric, project: Project) -> dict[st
     if any("case" in call.fields for call in calls):  # it may be a bake-off's
         differing += _vendors(project)
     # Where arms differ in their prompts, to show one is to name its arm.
-    is_shared = len(arms) == 1 or len({call.prompt for call in calls}) == 1
+    is_one_arm = len(arms) == len({frozenset(call.tags) for call in calls}) == 1
+    is_shared = is_one_arm or len({call.prompt for call in calls}) == 1
     return {
         "hidden": sorted({name for names in differing for name in names if name}),
         "shows_prompt": rubric.with_prompt and is_shared,

@@ -1,7 +1,5 @@
 """Calls or cases as things to split: their strata, their callers, and how each is written."""
 
-import random
-import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -84,10 +82,6 @@ def _from_call(
     call = scored.call
     real = as_scenario(call)
     scenario = as_scenario(redactor.of(call).call()) if redactor and not call.redacted else real
-    code, own = real.get("facts", {}).get("reference"), scenario.get("facts", {})
-    if scenario is not real and code and own.get("reference") == code:  # the redactor let it by
-        chance = random.Random(project.store.keys.caller_key(code))
-        own["reference"] = re.sub(r"\d", lambda _: str(chance.randrange(10)), code)
     if recorded and not (
         call.recording and call.recording.layout != "mixed" and (call.heard or call.aligned)
     ):

@@ -50,7 +50,7 @@ class Gauge:
 
     @property
     def is_verdict(self) -> bool:
-        return self.scorer.unit == "" and self.column.is_whole and not self.column.labels
+        return self.scorer.unit == "" and not (self.column.is_numeric or self.column.labels)
 
     @property
     def is_rate(self) -> bool:

@@ -84,7 +84,7 @@ def start_round(
         mask = column.counted(mirror.mask(selection))
         if not mask.any():
             raise InputError(f"none of these calls has a value of {scorer}; run `earwitness score`")
-        if rubric.scale == "verdict" and not column.is_whole:
+        if rubric.scale == "verdict" and column.is_numeric:
             raise InputError(
                 f"{scorer} gives numbers; people label a judge, an intent or a pass and fail"
             )

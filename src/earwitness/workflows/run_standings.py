@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from earwitness.core.call import caller_kind
 from earwitness.core.case import Case
+from earwitness.core.errors import InputError
 from earwitness.core.metric import Metric
 from earwitness.core.run import Listing
 from earwitness.scorers.scenarios import ALWAYS
@@ -26,4 +27,9 @@ def judge_notes(
     groups = list({group_of(kind, case.language) for case in listed})
     is_todays = versions.items() <= project.versions.items()
     standings = project.standings if is_todays else Standings(project, versions)
+    for name in deciding:
+        if name in versions and name not in project.scorers and standings.samples(name):
+            raise InputError(
+                f"{name} is now off, so its agreement with people cannot be read; turn it on again"
+            )
     return standings.notes(list(dict.fromkeys(deciding)), groups)
