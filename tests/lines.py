@@ -48,6 +48,8 @@ class Wire:
         self.tell(*self._replies)
 
     def _take(self, message):
+        if not message[0]:
+            return
         self.sent.append((self.now_ms, json.loads(message[0]) if message[1] else message[0]))
         self._replies += self.dialect.hears(self.sent[-1][1])
 

@@ -304,3 +304,19 @@ def test_pass_k_keeps_conditions_apart():
     ]
     found = compare(rows, baseline=None).pass_k["a"]
     assert {k: (each.estimate, each.n) for k, each in found.items()} == {1: (0.5, 9), 2: (0.5, 9)}
+
+
+@pytest.mark.parametrize(
+    ("metric", "verdict"),
+    [("latency_ms", "inconclusive"), ("latency_ms:lower", "fail"), ("latency_ms:higher", "pass")],
+)
+def test_a_slower_arm_does_not_pass_by_default(metric, verdict):
+    rows = [
+        {"case": case, "arm": arm, "latency_ms": ms + case * (2 + len(arm))}
+        for arm, ms in [("old", 800), ("newer", 1800)]
+        for case in range(30)
+    ]
+    assert (
+        earwitness.compare(rows, metric=metric, baseline="old", candidate="newer").verdict
+        == verdict
+    )

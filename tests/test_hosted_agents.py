@@ -1,6 +1,7 @@
 """Replay against Retell, Vapi and ElevenLabs agents, each played by a server on loopback."""
 
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from platform_servers import KEY, serving
 from stage import write_json
 
 import earwitness
+from earwitness.agents import prompts
+from earwitness.agents.definitions import as_function
 from earwitness.core.errors import EarwitnessError, InputError
 
 MODEL_KEY = "sk-of-the-model"
@@ -388,3 +391,23 @@ def test_a_model_that_quotes_the_key_does_not_get_it_stored(status):
     result, _ = through({"vapi": "a1"}, model=lambda *_: (status, {"error": f"bad {MODEL_KEY}"}))
     assert result.verdict != "pass" and "bad [key]" in result.cases[0].reason
     assert MODEL_KEY not in kept(result)
+
+
+def test_vapis_api_requests_go_by_their_own_names():
+    body = {"type": "object", "properties": {"day": {"type": "string"}}}
+    tool = {"type": "apiRequest", "name": "book", "body": body, "parameters": [{"key": "k"}]}
+    found = as_function(tool | {"function": {"name": "api_request_tool"}})
+    assert found["function"] == {"name": "book", "parameters": body}
+
+
+def test_a_prompt_with_logic_is_run_as_liquid():
+    now = datetime(2027, 1, 6, 2, 30, tzinfo=UTC)
+    moment = earwitness.Moment([], None, [], {"vip": True, "name": "{{now}}"}, None, now)
+    template = (
+        '{{"now" | date: "%A %H:%M", "America/Los_Angeles"}}. '
+        "{% if vip %}Dear {{name}}{% else %}Hi {{other}}{% endif %}"
+    )
+    assert prompts.filled(template, moment) == "Tuesday 18:30. Dear {{now}}"
+    assert prompts.unfilled(template, moment) == {"other"}
+    with pytest.raises(EarwitnessError, match="Liquid"):
+        prompts.filled("{% if %}", moment)

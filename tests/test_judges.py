@@ -283,3 +283,9 @@ def test_the_report_says_what_stands_behind_a_judges_number(server):
         in earwitness.report(project=project).path.read_text()
     )
     assert "No judge is configured" in earwitness.report().path.read_text()
+
+
+def test_a_model_that_takes_no_temperature_is_asked_with_none(server):
+    refusal = {"status": 400, "body": '{"error": {"message": "Unsupported value: temperature"}}'}
+    server.always = lambda request: refusal if "temperature" in request else {}
+    assert advice(server).status != "error" and len(server.requests) == 2

@@ -164,3 +164,34 @@ def test_the_list_says_which_scorers_are_off_and_why(cli):
     off = {row["name"]: row["off"] for row in cli("score", "--list", "--json").rows}
     assert (off["quality"], off["no_loop"]) == ("no judge is configured", None)
     assert "repeated_lines" in cli("score", "--list").stdout
+
+
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [
+        ({"ended_reason": "pipeline-error-eleven-labs-voice-failed"}, False),
+        ({"ended_reason": "error_llm_websocket_lost_connection"}, False),
+        ({"text": "A: Maple Dental."}, False),
+        ({"ended_reason": "call_take_over"}, False),
+        ({"ended_reason": "voicemail_reached"}, "not_applicable"),
+        ({"ended_reason": "agent_hangup"}, True),
+    ],
+)
+def test_an_outage_or_a_machine_resolves_nothing(project, more, expected):
+    stored(call("a", **{"text": "C: That is all, goodbye. / A: Goodbye."} | more), project=project)
+    earwitness.score()
+    assert resolved("a") == expected
+
+
+def test_a_known_answer_outlives_retention_and_is_checked_before_a_run(project):
+    stored(call("a"), call("b"), project=project)
+    settings = {
+        "transcriber": "off",
+        "retention_days": 1,
+        "known_answers": {"a": ["contained=fail"]},
+    }
+    Path("earwitness.yaml").write_text(json.dumps(settings))
+    assert len(earwitness.erase(older_than_days=1).ids) == 1
+    Path("case.yaml").write_text("history: [{caller: Hi}]\nexpect: {says: Hi}")
+    with pytest.raises(earwitness.InputError, match="known answer is missed"):
+        earwitness.replay("case.yaml", base_url="http://127.0.0.1:9/v1", model="m")

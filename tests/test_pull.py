@@ -218,3 +218,17 @@ def test_a_redirect_is_checked_too_and_the_checked_address_is_the_one_used(monke
 )
 def test_addresses_that_are_not_public(address):
     assert not addresses.is_public(address) and addresses.is_public("93.184.216.34")
+
+
+def test_a_plan_that_keeps_fourteen_days_does_not_stop_a_pull():
+    made, now = Platform("vapi"), time.time()
+    made.add(1, now - 3 * DAY)
+
+    def answer(path, asked, headers):
+        if asked.get("createdAtGe", "9") < vendors.iso(now - 14 * DAY):
+            return 400, {"message": "Your subscription plan only covers the last 14 days"}
+        return made(path, asked, headers)
+
+    with serving(answer) as server:
+        done = earwitness.pull("vapi", base_url=server.url, since="90d")
+    assert (done.imported, done.errors) == (1, []) and "14 days" in done.skipped[0]

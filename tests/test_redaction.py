@@ -61,6 +61,7 @@ def spoken(call):
         "C: The zip code is «seven zero zero» / C: «two three» / A: Once more, please, and slowly. / C: It's «seven» / C: «zero» / C: «zero» / C: «two» / C: «three»",
         "C: I live at «1420» «Juniper» Street. / A: That is «1420» «Juniper», and we are at 9 Elm Road.",
         "C: Send it to «14» «Old» «Quarry» Road, a 2 hour drive from here, for 14 people.",
+        "C: My password is «bluefalcon7». The card expires «09/28». / A: That password is incorrect.",
         "C: Flight HAT136 on 2027-05-20 costs $1,250.50, or 1,250,000 points, at 10:30 or 11:45.",
         "A: I have ten fifteen, ten thirty or two million five hundred thousand. The account has 1200.",
         "A: You can call us on 800 555 0199. / C: This is Tuesday's order, a table for 4 at 7.",

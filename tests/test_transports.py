@@ -1,7 +1,9 @@
 """What is particular to each transport."""
 
+import json
 import os
 import struct
+import time
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,12 +11,23 @@ import numpy as np
 import pytest
 import vendors
 from dialects import DIALECTS, ElevenLabs, Realtime
-from hosts import NUMBER, answering, configure, header, hosting, in_front_of, trunk
+from hosts import (
+    NUMBER,
+    Trunk,
+    answering,
+    configure,
+    header,
+    hosting,
+    in_front_of,
+    trunk,
+    websocket_server,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from lines import Agent, Exchange, Wire, clip, recorded
 from platform_servers import KEY
 from pytest import approx
+from servers import until
 from stage import write_json
 
 import earwitness
@@ -22,7 +35,8 @@ from earwitness import InputError, Plan, Project
 from earwitness.audio.pcm import TELEPHONE, Format
 from earwitness.line import elevenlabs, pipecat, realtime, rtp, vapi
 from earwitness.line.converting import Converter
-from earwitness.line.orders import Dial
+from earwitness.line.exchange import Phone
+from earwitness.line.orders import Dial, Order
 from earwitness.simulation import records
 from earwitness.workflows import placing
 
@@ -214,10 +228,11 @@ def test_keys_go_as_rfc_4733_events(exchange):
         assert [each[5][1] >> 7 for each in own] == [0] * 5 + [1] * 3
 
 
-def test_a_transfer_is_evidence_and_is_not_followed(cli, on_a_busy_machine):
+@pytest.mark.parametrize("to", ["<sip:+14155550142@127.0.0.1>", "Desk <tel:+14155550142;ext=1>"])
+def test_a_transfer_is_evidence_and_is_not_followed(cli, on_a_busy_machine, to):
     def behave(peer):
         next(iter(peer))
-        far.ask("REFER", "Refer-To: <sip:+14155550142@127.0.0.1>")
+        far.ask("REFER", f"Refer-To: {to}")
 
     with trunk(behave) as far:
         [row] = cli("call", "desk", "--play", "line.wav", *QUICKLY).rows
@@ -306,3 +321,82 @@ def test_doctor_tries_an_agent_that_takes_text(cli):
     assert examined(cli, 0)[0] == "reply"
     configure({"use": "mine:broken"})
     assert "ZeroDivisionError" in examined(cli)[1]
+
+
+def test_doctor_does_not_take_a_late_greeting_for_an_answer(cli, exchange):
+    configure(
+        {"call": exchange.add("agent", Agent(greeting=None, replies=("Maple",))), "protocol": "pcm"}
+    )
+    assert examined(cli)[0] == "reply"
+
+
+# Blame and secrets
+
+
+@pytest.mark.parametrize(
+    ("protocol", "event", "status"),
+    [
+        ("vapi", {"endedReason": "call.start.error-subscription-concurrency-limit-reached"}, 429),
+        ("vapi", {"endedReason": "call.start.error-subscription-insufficient-credits"}, 402),
+        (
+            "realtime",
+            {"type": "error", "error": {"code": "rate_limit_exceeded", "event_id": "may-fail"}},
+            429,
+        ),
+    ],
+)
+def test_our_own_accounts_limit_is_no_fault_of_the_agent(protocol, event, status):
+    wire = wire_of(protocol)
+    wire.tell({"type": "status-update", "status": "ended"} | event)
+    assert wire.reports[-1].status == status
+
+
+def test_a_call_that_is_never_accepted_is_no_silence_of_the_agent(monkeypatch):
+    monkeypatch.setattr(ElevenLabs, "hears", lambda *_: [])
+    wire = wire_of("elevenlabs")
+    wire.send(Order(wait_ms=1000))
+    wire.until(20_000)
+    assert [each.status for each in wire.reports] == [503]
+
+
+def test_a_cancelled_tool_has_failed_and_a_hidden_one_leaves_the_log_incomplete(exchange):
+    told = DIALECTS["pipecat"]().told
+    events = [
+        told("llm-function-call-in-progress", tool_call_id="a", function_name="book", arguments={}),
+        told("llm-function-call-stopped", tool_call_id="a", cancelled=True),
+        told("llm-function-call-in-progress", tool_call_id="b"),
+    ]
+    configure({"call": exchange.add("agent", Agent(events=events)), "protocol": "pipecat"})
+    call = earwitness.call("desk", {"press": "1"}).call
+    assert [each.failed for each in call.tool_calls] == [True] and not call.tools_logged
+
+
+def test_a_key_that_is_quoted_back_is_neither_shown_nor_stored(cli, on_a_busy_machine):
+    def quote(peer):
+        peer.send(json.dumps({"type": "tool_call", "name": "log", "arguments": {"key": KEY}}))
+        peer.close(1011, peer.request.path)
+
+    with websocket_server(quote) as url:
+        configure({"call": url + "?key=${AGENT_KEY}&sign=l1teral", "protocol": "pcm"})
+        [row] = cli("call", "desk", "--play", "line.wav", *QUICKLY).rows
+    stored = cli("show", row["id"], "--json").stdout
+    assert "?key=[key]&sign=[key]" in row["ended_reason"] and KEY not in stored
+
+
+def test_a_phone_stops_ringing_when_we_are_stopped(monkeypatch):
+    def ring(self, request, method):
+        if method == "INVITE":
+            self.respond(request, "180 Ringing")
+
+    def stopped(*_):
+        until(lambda: far.requests)
+        time.sleep(0.2)
+        monkeypatch.setattr(Phone, "next", wait)
+        raise KeyboardInterrupt
+
+    wait = Phone.next
+    monkeypatch.setattr(Trunk, "take", ring)
+    monkeypatch.setattr(Phone, "next", stopped)
+    with trunk(list) as far, pytest.raises(KeyboardInterrupt):
+        earwitness.call("desk", {"press": "1"})
+    assert far.requests[-1].startswith("CANCEL")

@@ -1,25 +1,17 @@
 """A candidate's prompt and tools, and filling them in for a moment."""
 
-import json
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from earwitness.agents.prompts import filled
 from earwitness.core.agent import AgentSettings, Moment
 from earwitness.core.errors import InputError
+from earwitness.importers.platforms.payload import dig
 from earwitness.tables.json_rows import read_json
 
 MAX_PROMPT_BYTES = 2**20
-_PLACEHOLDER = re.compile(r"""\{\{\s*["']?([\w.]+)["']?\s*(\|[^{}]*)?\}\}""")
-_CLOCK = {
-    **dict.fromkeys(
-        ["now", "current_time", "system__time", "system__time_utc"], "%A, %Y-%m-%d %H:%M %z"
-    ),
-    "date": "%Y-%m-%d",
-    "time": "%H:%M",
-}
 
 
 @dataclass(frozen=True)
@@ -99,7 +91,13 @@ def as_function(tool: object) -> dict[str, Any] | None:
     """In the form of Chat Completions, and without what only its platform needs."""
     if not isinstance(tool, dict):
         return None
-    inner = tool["function"] if isinstance(tool.get("function"), dict) else tool
+    if tool.get("type") == "apiRequest":  # Vapi's, whose `function` is a stub
+        own = {
+            key: tool.get(key) or dig(tool, f"function.{key}", str)
+            for key in ("name", "description")
+        }
+        tool = own | {"type": "apiRequest", "body": tool.get("body")}
+    inner: Any = tool["function"] if isinstance(tool.get("function"), dict) else tool
     # Vapi's own tools, such as endCall, may have nothing but their type.
     name = inner.get("name") or (tool.get("type") != "function" and tool.get("type"))
     if not name or not isinstance(name, str):
@@ -123,36 +121,3 @@ def _destinations(tool: dict[str, Any]) -> dict[str, Any]:
     about = "; ".join(f"{each['number']}: {each.get('description', '')}" for each in listed)
     choice = {"type": "string", "enum": [each["number"] for each in listed], "description": about}
     return {"type": "object", "properties": {"destination": choice} if listed else {}}
-
-
-def _value(name: str, moment: Moment) -> object:
-    found: Any = moment.variables
-    for key in [name] if name in found else name.split("."):
-        found = found.get(key) if isinstance(found, dict) else None
-    if name in _CLOCK and moment.now and found is None:
-        return moment.now.strftime(_CLOCK[name])
-    return (
-        {"original_prompt": moment.prompt or "", "node": moment.node}.get(name)
-        if found is None
-        else found
-    )
-
-
-def filled(template: str, moment: Moment) -> str:
-    """A placeholder with no value stays as it is. A value is never read as a template."""
-
-    def fill(placeholder: re.Match[str]) -> str:
-        value = _value(placeholder[1], moment)
-        return (
-            placeholder[0]
-            if value is None
-            else value
-            if isinstance(value, str)
-            else json.dumps(value, ensure_ascii=False)
-        )
-
-    return _PLACEHOLDER.sub(fill, template)
-
-
-def unfilled(template: str, moment: Moment) -> set[str]:
-    return {name for name, _ in _PLACEHOLDER.findall(template) if _value(name, moment) is None}

@@ -9,8 +9,8 @@ from earwitness.audio.pcm import Format
 _RATES_HZ = 8000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000
 _STEADY_S, _PAUSE_S, _NEAR = 1, 0.25, 0.03
 _AUDIBLE = 0.003
-_ROUGHEST = 0.6
-"""Speech moves little from one sample to the next. Bytes that are misread jump about."""
+_LOUD, _DEAFENING, _ROUGH = 0.2, 0.35, 0.5
+"""Bytes that are misread are louder than any speech, and jump about from one to the next."""
 
 
 def is_audible(audio: bytes, format_: Format) -> bool:
@@ -21,8 +21,12 @@ def is_garbled(audio: bytes, format_: Format) -> bool:
     """As it is when mu-law is taken for PCM, or the other way, or either is compressed."""
     samples = format_.decode(audio)
     samples = samples[samples != 0]
-    is_rough = np.dot(samples[1:], samples[:-1]) < _ROUGHEST * np.dot(samples, samples)
-    return bool(is_rough)
+    energy = np.dot(samples, samples)
+    level, is_rough = (
+        np.sqrt(energy / len(samples)),
+        np.dot(samples[1:], samples[:-1]) < _ROUGH * energy,
+    )
+    return bool(level > _DEAFENING or (level > _LOUD and is_rough))
 
 
 def paced_rate(arrivals: Sequence[tuple[float, int]], format_: Format) -> int | None:

@@ -58,7 +58,7 @@ class AgentSettings(Typed):
     retell: str | None = Field(default=None, description="A hosted agent's id")
     call: str | None = Field(default=None, description="An address, id, model or number to phone")
     protocol: Annotated[Transport | None, Lower] = None
-    rate_hz: int = Field(default=16_000, ge=8000, le=48_000, multiple_of=1000)
+    rate_hz: int = Field(default=16_000, ge=8000, le=48_000, multiple_of=50)
     parameters: dict[str, str] = Field(default_factory=dict, description="More variables for it")
     dispatch: str | None = Field(default=None, description="A LiveKit worker's agent_name")
     reports_tools: bool = Field(default=False, description="It tells us of every tool call")
@@ -184,9 +184,11 @@ class Agent(Protocol):
 class RefusalError(EarwitnessError):
     """The agent never got its turn, so asking again favours nobody."""
 
-    def __init__(self, message: str, wait_s: float | None = None) -> None:
+    def __init__(
+        self, message: str, wait_s: float | None = None, status: int | None = None
+    ) -> None:
         super().__init__(message)
-        self.wait_s = wait_s
+        self.wait_s, self.status = wait_s, status
 
 
 class SetUpError(EarwitnessError):

@@ -14,6 +14,7 @@ from earwitness.line.orders import Answered, Asked, Dial, Ended, Report, Speech,
 from earwitness.line.playout import Playout
 from earwitness.line.turns import Turns
 
+CONNECT_S = 15
 _MOST_NOTES, _MOST_MARKS, _MOST_FAULTS = 10_000, 100_000, 5
 _MOST_CHARACTERS, _MOST_ARRIVALS = 300, 500
 _OVER = object()
@@ -63,7 +64,9 @@ class Line:
                 turns.sounded(now_ms)
         if now_ms >= self._dial.max_ms:
             return self.end("timeout", "the call reached its longest")
-        if next(self._steps, _OVER) is _OVER:
+        if not self._codec.is_accepted and now_ms >= CONNECT_S * 1000:
+            return self.refuse(f"opened its socket, and took no call within {CONNECT_S} s", 503)
+        if self._codec.is_accepted and next(self._steps, _OVER) is _OVER:
             return self.end("caller")
         if turns.speaking:
             audio = self._spoken()
@@ -162,9 +165,9 @@ class Line:
             self._codec.answered(given.id, None if given.ends else text, given.is_error, self)
 
     def _masked(self, text: str) -> str:
-        """Some servers quote a key back."""
-        key = self._dial.headers.get("Authorization", "").removeprefix("Bearer ")
-        return (text.replace(key, "[key]") if key else text)[:_MOST_CHARACTERS]
+        for each in self._dial.secrets:
+            text = text.replace(each, "[key]")
+        return text[:_MOST_CHARACTERS]
 
     def fault(self, problem: str) -> None:
         if len(self._faults) < _MOST_FAULTS:

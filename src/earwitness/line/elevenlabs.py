@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from earwitness.audio.pcm import TELEPHONE, Format
-from earwitness.line.codec import Events, Message, Receiver, as_text, said
+from earwitness.line.codec import Events, Message, Receiver, as_text, said, used
 from earwitness.line.converting import Converter
 
 _FORMATS = {"ulaw_8000": TELEPHONE} | {
@@ -50,7 +50,11 @@ class ElevenLabs(Events):
             line.note(said("agent", text) | {"interrupted": True}, ("said", self._responses))
         elif kind == "client_tool_call":
             tool = event["client_tool_call"]
-            line.ask(tool["tool_call_id"], tool["tool_name"], tool.get("parameters") or {})
+            name, arguments = tool["tool_name"], tool.get("parameters") or {}
+            if tool.get("expects_response") is False:
+                line.note(used(name=name, arguments=arguments))
+            else:
+                line.ask(tool["tool_call_id"], name, arguments)
         elif kind == "conversation_initiation_metadata":
             self._accepted(event["conversation_initiation_metadata_event"], line)
 
@@ -64,7 +68,6 @@ class ElevenLabs(Events):
             self._in, self.is_accepted = Converter(_FORMATS[names[1]], self.format), True
 
     def answered(self, id_: str, result: str | None, is_error: bool, line: Receiver) -> None:
-        if result is None:
-            return line.end("agent")
-        given = {"tool_call_id": id_, "result": result, "is_error": is_error}
-        return line.send(as_text({"type": "client_tool_result"} | given))
+        """No tool of ours ends the call, since the platform does that itself."""
+        given = {"tool_call_id": id_, "result": result or "done", "is_error": is_error}
+        line.send(as_text({"type": "client_tool_result"} | given))

@@ -19,8 +19,6 @@ from earwitness.line.orders import (
 )
 from earwitness.line.wheel import Wheel
 
-CONNECT_S = 15
-
 
 class Link(ABC):
     def __init__(self, dial: Dial, wheel: Wheel, tell: Callable[[Report], None]) -> None:
@@ -45,8 +43,9 @@ class Link(ABC):
             problem = Unreached(f"could not be reached: {why}")
             if self.line:
                 self.line.refuse(f"was cut off by a fault of ours: {why}", 400)
-        if self.line is None:
-            self._tell(problem)
+        finally:
+            if self.line is None:
+                self._tell(problem)
 
     def begin(self, send: Callable[[Message], None]) -> Line:
         slot = self._wheel.place()
@@ -64,7 +63,9 @@ class Link(ABC):
         return line
 
     def take(self, command: Order | HangUp | Answered) -> None:
-        if not isinstance(command, Answered):
+        if isinstance(command, HangUp) and command.if_ringing and not self.line:
+            asyncio.get_running_loop().call_soon(self.stop)  # by when its task has begun
+        elif not isinstance(command, Answered):
             (self.line.turns.orders if self.line else self._early).append(command)
         elif self.line:
             self.line.answer(command)

@@ -6,9 +6,9 @@ from typing import Any
 
 from livekit import rtc
 
-from earwitness.line.call import Line
+from earwitness.line.call import CONNECT_S, Line
 from earwitness.line.codec import Message, said
-from earwitness.line.link import CONNECT_S, Link
+from earwitness.line.link import Link
 from earwitness.line.orders import UnreachedError
 
 JOINS_S = 30

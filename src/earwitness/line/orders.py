@@ -18,6 +18,8 @@ class Dial:
     """The module beside this one that carries it."""
     platform_id: str | None = None
     """What its platform calls it, if that is known before it begins."""
+    secrets: tuple[str, ...] = ()
+    """Some servers quote these back."""
     max_ms: int = 600_000
     bed: bytes = b""
     """Whole frames that are sent, round and round, while the caller is not speaking."""
@@ -64,7 +66,8 @@ class Order:
 
 
 class HangUp(NamedTuple):
-    pass
+    if_ringing: bool = False
+    """Whether a call that has not yet been answered is given up."""
 
 
 class Heard(NamedTuple):

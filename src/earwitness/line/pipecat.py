@@ -107,8 +107,11 @@ class Pipecat(Events):
         elif kind == "llm-function-call-in-progress" and data.get("arguments") is not None:
             tool = used(name=data["function_name"], arguments=data["arguments"])
             line.note(tool, ("tool", data["tool_call_id"]))
+        elif kind == "llm-function-call-in-progress":
+            line.note({"type": "hidden_tool"})
         elif kind == "llm-function-call-stopped":
-            line.note(used(result=data.get("result")), ("tool", data["tool_call_id"]))
+            came = used(result=data.get("result"), failed=data.get("cancelled") or None)
+            line.note(came, ("tool", data["tool_call_id"]))
         elif kind == "metrics":
             for each in data.get("ttfb", ()):
                 if each["value"] and (stage := _STAGE.search(each["processor"])):

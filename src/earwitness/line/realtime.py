@@ -74,7 +74,9 @@ class Realtime(Events):
             self.is_accepted, self._owes_reply = True, self._greets
             line.note({"type": "agent_only"} if not self._transcribes else {})
             self._go_on(line)
-        elif kind == "error" and event["error"].get("event_id") != _MAY_FAIL:
+        elif kind == "error" and (
+            event["error"].get("event_id") != _MAY_FAIL or event["error"].get("code") in _STATUSES
+        ):
             self._failed(event["error"], line)
 
     def _stop(self, line: Receiver) -> None:

@@ -47,7 +47,7 @@ class Signalling(asyncio.DatagramProtocol):
         self._dialog = Dialog(generate_call_id("earwitness"), generate_tag(), "", caller, uri)
         self._waiting: dict[tuple[int, str], asyncio.Queue[SipResponse]] = {}
         self._acks: dict[int, SipRequest] = {}
-        self._origin = peer
+        self._origin, self.early_terms = peer, ""
         self.invite: SipRequest | None = None
         """While it rings."""
 
@@ -131,7 +131,10 @@ class Signalling(asyncio.DatagramProtocol):
                         if response.status_code >= 200:
                             return response
                         if request.method == "INVITE":
-                            self.invite = request
+                            self.invite, self.early_terms = (
+                                request,
+                                response.text or self.early_terms,
+                            )
                             limit.reschedule(None)
                     wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
         finally:

@@ -9,7 +9,7 @@ from time import monotonic
 from typing import Any
 from urllib.parse import unquote
 
-from aiosipua import SipRequest, SipResponse, parse_address, parse_sdp, parse_uri
+from aiosipua import SipRequest, SipResponse, parse_sdp, parse_uri
 
 from earwitness.line.codec import Message, used
 from earwitness.line.link import Link
@@ -41,7 +41,7 @@ class Carrier(Link, asyncio.DatagramProtocol):
                 stack.callback(transport.close)
             answer = await self._ring()
             try:
-                if not self._agree(answer.text):
+                if not self._agree(answer.text or self._sip.early_terms):
                     raise UnreachedError("takes no plain G.711 audio; turn off its SRTP", 415)
                 self.begin(self._send)
                 await self._watch()
@@ -142,8 +142,8 @@ class Carrier(Link, asyncio.DatagramProtocol):
     def _transferred(self, to: str) -> None:
         """It is evidence, and is not dialled: the configuration never listed that number."""
         if self.line and not self.line.is_over:
-            uri = parse_address(to).uri
-            number = unquote(uri.user or uri.host).partition(";")[0]
+            named = re.search(r"(?:sips?|tel):([^@;>?]+)", to, re.I)
+            number = unquote(named[1] if named else to)[:100]
             self.line.note(used(name="transfer", arguments={"number": number}))
             done = {"Event": "refer", "Subscription-State": "terminated;reason=noresource"}
             self._sip.tell(

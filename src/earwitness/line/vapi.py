@@ -37,7 +37,13 @@ class Vapi(Events):
             given = event["toolCallResult"]
             line.note(used(result=given.get("result")), ("tool", given.get("toolCallId")))
         elif kind == "status-update" and event["status"] == "ended":
-            reason = event.get("endedReason")
-            if reason and ("error" in reason or "failed" in reason):
-                line.fault(f"Vapi ended it with {reason}")
-            line.end("agent")
+            self._ended(event.get("endedReason") or "", line)
+
+    def _ended(self, reason: str, line: Receiver) -> None:
+        if reason.startswith("call.start.error-subscription"):  # the account is ours
+            return line.refuse(
+                f"refused the call with {reason}", 429 if "concurrency" in reason else 402
+            )
+        if "error" in reason or "failed" in reason:
+            line.fault(f"Vapi ended it with {reason}")
+        return line.end("agent", reason or None)

@@ -8,9 +8,9 @@ from functools import cache
 import picows
 from picows import WSCloseCode, WSFrame, WSMsgType, WSTransport
 
-from earwitness.line.call import Line
+from earwitness.line.call import CONNECT_S, Line
 from earwitness.line.codec import Message
-from earwitness.line.link import CONNECT_S, Link
+from earwitness.line.link import Link
 from earwitness.line.orders import UnreachedError
 
 MAX_MESSAGE_BYTES = 32 * 2**20

@@ -1,7 +1,7 @@
 """Try again after a failure that may pass."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
@@ -34,6 +34,12 @@ def _seconds(retry_after: str) -> float | None:
         return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
     except ValueError:
         return None
+
+
+def asked_wait(headers: Mapping[str, str]) -> str | None:
+    """OpenAI and Azure give it more exactly, in a header of their own."""
+    exact_ms = headers.get("retry-after-ms", "").partition(".")[0]
+    return f"{int(exact_ms[:9]) / 1000}" if exact_ms.isdecimal() else headers.get("retry-after")
 
 
 def is_passing(status: int) -> bool:

@@ -5,6 +5,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from earwitness.core.errors import ProviderError
 from earwitness.core.judging import Prompt
 from earwitness.providers.openai_api import Connection
 
@@ -52,9 +53,20 @@ def complete(
     if not prompt.hears:
         schema = {"name": "assessment", "strict": True, "schema": prompt.schema}
         options["response_format"] = {"type": "json_schema", "json_schema": schema}
-    answer = connection.request(
-        lambda client: client.chat.completions.create(messages=sent, **options)  # type: ignore[arg-type]
-    )
+
+    def send(client: Any) -> Any:
+        own = {
+            k: v for k, v in options.items() if k != "temperature" or connection.takes_temperature
+        }
+        return client.chat.completions.create(messages=sent, **own)
+
+    try:
+        answer = connection.request(send)
+    except ProviderError as error:  # a model that reasons takes no temperature but its own
+        if not re.search("answered 400.*temperature", str(error), re.DOTALL):
+            raise
+        connection.takes_temperature = False
+        answer = connection.request(send)
     usage, choices = getattr(answer, "usage", None), getattr(answer, "choices", None)
     used = getattr(usage, "prompt_tokens", None), getattr(usage, "completion_tokens", None)
     message = (

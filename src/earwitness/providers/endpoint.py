@@ -1,6 +1,7 @@
 """Transcription by any endpoint that speaks OpenAI's `/audio/transcriptions`."""
 
 import io
+import re
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,15 @@ class Endpoint:
         self._options = options
         self._connection = Connection("transcriber", base_url, model, api_key_env)
         self._connection.key  # noqa: B018  (a missing key should stop us before the slow part)
-        self._model, self.word_times, self.name = model, word_times, self._connection.name
+        self._model, self.name = model, self._connection.name
+        self.word_times = word_times and not re.match("gpt-.*transcribe", model)
 
     def transcribe(self, samples: NDArray[np.float32], language: str | None) -> Recognised:
-        options: dict[str, Any] = self._options | ({"language": language} if language else {})
+        options = dict(self._options)
+        if language and self._model.startswith("gpt-transcribe"):
+            options["extra_body"] = options.get("extra_body", {}) | {"languages": [language]}
+        elif language:
+            options["language"] = language
         if self.word_times:
             options |= {"response_format": "verbose_json", "timestamp_granularities": ["word"]}
         reply = self._connection.request(

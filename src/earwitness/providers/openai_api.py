@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from earwitness.core.errors import InputError, ProviderError
 from earwitness.net.addresses import host_of
-from earwitness.net.retry import TIMEOUT_S, PassingError, is_passing, with_retries
+from earwitness.net.retry import TIMEOUT_S, PassingError, asked_wait, is_passing, with_retries
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -33,6 +33,7 @@ class Connection:
         self._setting, self._base_url, self._timeout_s = setting, base_url, timeout_s
         self._api_key_env = api_key_env
         self.name = f"{model} at {host}"
+        self.takes_temperature = True
         self.down: str | None = None
         """Why it is no use asking again. The rest of a batch is then not made to wait."""
 
@@ -79,7 +80,7 @@ class Connection:
             said = error.response.text.replace(self.key, "[key]")[:200]
             message = f"{self.name} answered {error.status_code}: {said}"
             if is_passing(error.status_code):
-                raise PassingError(message, error.response.headers.get("retry-after")) from None
+                raise PassingError(message, asked_wait(error.response.headers)) from None
             if error.status_code in _FOR_GOOD:
                 self.down = message
             raise ProviderError(message) from None

@@ -200,13 +200,21 @@ class Learner:
                 and asked.has(kind, len(asked.tokens) - 30)
             )
 
+        def is_expiry(start: int, length: int) -> bool:
+            is_of_card = any(each and each.has("after_numbers") for each in (passage, asked))
+            return is_of_card and (
+                passage.has("expiries", start - 4, start) or answers("expiries", length)
+            )
+
         for date, floor in zip(read.dates, [0, *(each.end for each in read.dates)], strict=False):
             cued = passage.has("births", max(floor, date.start - 8), date.start) or answers(
                 "births", date.end - date.start
             )
-            if (cued and (date.year or 0) <= self._year) or (
-                date.year or self._year
-            ) <= self._year - _YOUNGEST:
+            if (
+                is_expiry(date.start, date.end - date.start)
+                or (cued and (date.year or 0) <= self._year)
+                or (date.year or self._year) <= self._year - _YOUNGEST
+            ):
                 self.known.births[date.birth] = date
         for run in read.runs:
             length, brief = len(run.digits), len(run.indexes)
@@ -214,6 +222,7 @@ class Learner:
                 self._ours.add(run.digits)
             elif (
                 length >= LONG
+                or (length >= 3 and is_expiry(run.indexes[0], brief))
                 or (length >= 5 and numbers.is_dictated(passage, run))
                 # A recogniser writes dictated digits as one number. A round one is an amount.
                 or (length >= 5 and speaker and not run.glued and not run.digits.endswith("00"))
@@ -234,6 +243,8 @@ class Learner:
                 self._number(passage, run, sure=speaker == "caller")
             else:  # so short a number is replaced only where it stands
                 self.known.pieces.append([(passage.text, run)])
+        for cue in passage.cues("secrets"):
+            self._secret(read, cue + 1)
         for email in read.emails:
             if (
                 email.written
@@ -244,6 +255,20 @@ class Learner:
                 self.known.emails.add(letters.characters(passage, email.local))
                 self._sure.update([email.written or ""] * (speaker == "caller"))
         self._people(read, speaker, asked)
+
+    def _secret(self, read: Read, start: int) -> None:
+        """Up to the next pause or common word."""
+        passage, end = read.passage, start
+        while (passage[end].is_number or letters.could_be_name(passage, end)) and (
+            end == start or passage[end].gap in {"", " ", "-", "_"}
+        ):
+            end += 1
+        if self.language.has("not_secrets", passage[start].text):
+            return
+        self._names(passage, [at for at in range(start, end) if not passage[at].is_number])
+        self.known.pieces += [
+            [(passage.text, run)] for run in read.runs if start <= run.indexes[0] < end
+        ]
 
     def _people(self, read: Read, speaker: Speaker | None, asked: Passage | None) -> None:
         passage = read.passage

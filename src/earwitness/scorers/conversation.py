@@ -24,7 +24,7 @@ SPOKEN = {"said", "tool_calls", "ended_by", "ended_reason", "started_at"}
 """What a conversation is made from."""
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b\w\.)(?<!\b[MDS][rs]\.)\s+|\n+")
-_TRANSFERRED = re.compile(r"transfer|forward|hand.?off|escalat", re.IGNORECASE)
+_TRANSFERRED = re.compile(r"transfer|forward|hand.?off|take.?over|escalat", re.IGNORECASE)
 
 
 @dataclass(eq=False)

@@ -1,5 +1,6 @@
 """How a call came out: whether it stayed with the agent, and whether that settled the matter."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 from pydantic import PositiveFloat
@@ -15,6 +16,8 @@ from earwitness.tables.cells import name, outcome
 MATTERS = ("matter", "issue", "intent", "topic")
 """The facts or fields that say what a call was about."""
 _FINISHED = ("resolved", "completed", "task completed", "task finished")
+_BROKE = re.compile(r"error|fail|pipeline-", re.IGNORECASE)
+_NO_PERSON = re.compile(r"voice.?mail|ivr.reached|machine.detected", re.IGNORECASE)
 
 
 def _stated(call: Call, names: tuple[str, ...]) -> str | None:
@@ -27,10 +30,12 @@ def matter(call: Call, intent: Score | None) -> str | None:
     return _stated(call, MATTERS) or (None if tagged is None else str(tagged))
 
 
-def _unknown(call: Call, talk: Conversation) -> bool:
+def _unknown(call: Call, talk: Conversation) -> str | None:
     """A reason alone may be that nobody picked up, and such a call was never the agent's."""
+    if _NO_PERSON.search(call.ended_reason or ""):
+        return "it reached a machine, and no person"
     known = call.ended_by or talk.transferred or talk.transfers or call.tools_logged
-    return not known and bool(unreadable(talk))
+    return "nothing says how the call ended" if not known and unreadable(talk) else None
 
 
 def _left_agent(call: Call, talk: Conversation) -> bool:
@@ -43,8 +48,8 @@ def _left_agent(call: Call, talk: Conversation) -> bool:
 def contained(call: Call) -> Score:
     """The call ended with no transfer to a person. That is so even if the caller gave up."""
     talk = conversation(call)
-    if _unknown(call, talk):
-        return Score.not_applicable("nothing says how the call ended")
+    if why := _unknown(call, talk):
+        return Score.not_applicable(why)
     if not _left_agent(call, talk):
         return Score.of(True, "there was no transfer")
     return Score.of(
@@ -57,6 +62,10 @@ def _unfinished(call: Call, talk: Conversation) -> str | None:
         return "the system of record shows the task unfinished" if fact == "0" else None
     if (task := call.scores.get("task_correct")) and task.status == "ok":
         return None if task.value else f"the task was not done right: {task.reason}"
+    if _BROKE.search(call.ended_reason or ""):
+        return f"it ended with {call.ended_reason}"
+    if call.said and not call.said.agent_only and not call.said.by("caller"):
+        return "the caller never spoke"
     if call.ended_by == "agent":
         early = call.scores.get("no_early_hangup")
         return "the agent hung up early" if early and early.value is False else None
@@ -85,8 +94,8 @@ def resolved(call: Call, *, window_hours: PositiveFloat = 72) -> Score:
     talk = conversation(call)
     if call.caller_key is None or call.started_at is None:
         return Score.not_applicable("it takes the caller's number and the time, to see a callback")
-    if _unknown(call, talk):
-        return Score.not_applicable("nothing says how the call ended")
+    if why := _unknown(call, talk):
+        return Score.not_applicable(why)
     closes = call.started_at + timedelta(hours=window_hours, milliseconds=call.duration_ms or 0)
     # Failures are known sooner than successes, so counting them early would lower the rate.
     if datetime.now(UTC) < closes:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
-from urllib.parse import quote, urlsplit
+from urllib.parse import parse_qsl, quote, urlsplit
 
 from earwitness.agents.definitions import Definition
 from earwitness.agents.stepping import CrashError
@@ -14,11 +14,12 @@ from earwitness.config.settings import SipSettings
 from earwitness.core.agent import AgentSettings, Moment, RefusalError, SetUpError
 from earwitness.core.errors import InputError
 from earwitness.line import twilio
-from earwitness.line.orders import Unreached
+from earwitness.line.orders import Dial, Unreached
 
-_BUSY = {408, 429, 480, 486, 502, 503, 504, 529, 600}
+_BUSY = {408, 429, 480, 486, 502, 503, 504, 529, 600, 603}
 """In HTTP and in SIP."""
 AGENT_NUMBER = "+12025550100"
+_SHORTEST_KEY = 6
 _NUMBERS = 780 * 100
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
@@ -93,6 +94,23 @@ def named(settings: AgentSettings) -> set[str]:
     return set(_VARIABLE.findall(" ".join([str(settings.call), *settings.parameters.values()])))
 
 
+def keys_of(settings: AgentSettings, variables: Mapping[str, Any]) -> set[str]:
+    """What it is given from the environment."""
+    names = {*named(settings), settings.api_key_env or ""} - variables.keys()
+    return {value for name in names if len(value := os.environ.get(name, "")) >= _SHORTEST_KEY}
+
+
+def secrets_in(dial: Dial, ringing: Ringing) -> tuple[str, ...]:
+    """The longest first, and each as an address would have it too."""
+    found = keys_of(ringing.agent, ringing.variables)
+    found |= {value for _, value in parse_qsl(urlsplit(dial.url).query)}
+    found |= {dial.headers.get("Authorization", "").removeprefix("Bearer ")}
+    forms = {form for each in found for form in (each, quote(each, safe=""))}
+    return tuple(
+        sorted((each for each in forms if len(each) >= _SHORTEST_KEY), key=len, reverse=True)
+    )
+
+
 @contextmanager
 def unfilled(settings: AgentSettings, variables: Mapping[str, Any]) -> Iterator[None]:
     """A failure names the address as it was written."""
@@ -110,5 +128,5 @@ def unfilled(settings: AgentSettings, variables: Mapping[str, Any]) -> Iterator[
 def failure(url: str, report: Unreached) -> Exception:
     message, status = f"{shown(url)} {report.problem}", report.status
     if status is None or status in _BUSY:
-        return RefusalError(message)
-    return CrashError(message) if status >= 500 else SetUpError(message, status=status)
+        return RefusalError(message, status=status)
+    return CrashError(message) if 500 <= status < 600 else SetUpError(message, status=status)

@@ -150,7 +150,7 @@ class Phoning:
     def hang_up(self) -> Ended | None:
         """None if it was never dialled."""
         if self._phone and not self._ended:
-            self._phone.send(HangUp())
+            self._phone.send(HangUp(if_ringing=True))
             while not self._ended:
                 self._next()
         return self._ended

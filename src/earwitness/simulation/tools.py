@@ -22,8 +22,9 @@ def _ends_call(name: str, arguments: Any) -> bool:
 class Results:
     """What the scenario says, as often as it is asked for. Any other act is simply done."""
 
-    def __init__(self, case: Case | None) -> None:
+    def __init__(self, case: Case | None, turns: int = 1) -> None:
         self._case, self.count, self.offered = case, 0, list(case.results if case else ())
+        self._most = _MOST_TOOL_CALLS * turns
 
     def take(self, name: str, arguments: Any) -> Step | None:
         self.count += 1
@@ -35,14 +36,14 @@ class Results:
 
     @property
     def is_looping(self) -> bool:
-        return self.count > _MOST_TOOL_CALLS
+        return self.count > self._most
 
 
 class Answering:
-    """For a call over a line. `turn` is called whenever the caller takes one."""
+    """For a call over a line. `turn` is called at each of the caller's, unless `turns` is given."""
 
-    def __init__(self, case: Case | None) -> None:
-        self._results, self._has_case = Results(case), case is not None
+    def __init__(self, case: Case | None, turns: int = 1) -> None:
+        self._results, self._has_case = Results(case, turns), case is not None
         self.failure: str | None = None
         self.excluded: str | None = None
 

@@ -70,10 +70,15 @@ def compare(
         return replace(result, notes=outcomes.notes)
     assumed = {each.name for _, each in question.metrics if each.better is None}
     doubts = "".join(
-        f" Here a HIGHER {name} counts as better; if lower is, write {name}:lower."
+        f" That is if a HIGHER {name} is better; write {name}:lower or {name}:higher."
         for name in sorted(filter(_COSTS.search, assumed))
     )
-    return replace(result, reason=result.reason + doubts, notes=_notes(outcomes, question, result))
+    return replace(
+        result,
+        verdict="inconclusive" if doubts and result.verdict == "pass" else result.verdict,
+        reason=result.reason + doubts,
+        notes=_notes(outcomes, question, result),
+    )
 
 
 def report_comparison(comparison: Comparison, path: str | os.PathLike[str]) -> Path:

@@ -1,6 +1,7 @@
 """Remove calls from the store for good."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from earwitness.core.errors import InputError
@@ -63,13 +64,16 @@ def forget_tasks(store: Store, ids: Sequence[str]) -> None:
 
 
 def _older(project: Project, days: int) -> list[str]:
-    """Age alone does not take the evidence of a registered run."""
+    """Age alone does not take the evidence of a registered run, or a call with known answers."""
     if not (old := project.store.removal.from_before(now_ms() - days * _DAY_MS)):
         return []
     from earwitness.workflows.closing import evidence_of_registered_runs
 
-    evidence = evidence_of_registered_runs(project)
-    return [each for each in old if each not in evidence]
+    spared = set(evidence_of_registered_runs(project))
+    for name in project.settings.known_answers:
+        with suppress(InputError):
+            spared.add(project.store.calls.resolve(name))
+    return [each for each in old if each not in spared]
 
 
 def erase_case(name: str, *, project: Project | None = None) -> None:

@@ -24,7 +24,10 @@ _REFUSALS = {
         (401, 403, 407), ("key", "Check that it is this account's, and may place calls")
     ),
     402: ("key", "Check the account's credit"),
-    404: ("address", "Check the path, or the id"),
+    **dict.fromkeys((404, 604), ("address", "Check the path, the id or the number")),
+    **dict.fromkeys(
+        (429, 480, 486, 600, 603), ("capacity", "It is busy, or the account is at a limit")
+    ),
     **dict.fromkeys((415, 488, 606), ("audio format", "")),
 }
 _HEARS_NOTHING = "Check that it takes {}, and that its recogniser and model have their keys"
@@ -52,7 +55,7 @@ def _refused(error: Exception) -> Check:
         return Check(
             "key" if "environment variable" in str(error) else "settings", "fail", str(error)
         )
-    status = error.status if isinstance(error, SetUpError) else None
+    status = getattr(error, "status", None)
     usual = (
         ("settings", "")
         if isinstance(error, SetUpError)
@@ -74,7 +77,8 @@ def _written_to(settings: AgentSettings, project: Project) -> Iterator[Check]:
 
 
 def _spoken_to(name: str, project: Project) -> Iterator[Check]:
-    with ready(name, Script([HELLO], max_s=90), project) as (placer, errand, _):
+    """It asks twice, since what follows the first time may be a late greeting."""
+    with ready(name, Script([HELLO] * 2, max_s=120), project) as (placer, errand, _):
         talked = placer.talk(errand)
     assert talked.ended
     yield Check("address", "ok", f"it took a call by {errand.agent.protocol}")
@@ -96,7 +100,7 @@ def _heard(agent: AgentSettings, ended: Ended, *, is_answered: bool) -> Iterator
         is_hidden = agent.protocol == "sip" and not ended.played
         cure = "Behind a NAT, set sip.public_address" if is_hidden else _HEARS_NOTHING.format(named)
         yield Check("audio", "fail", f"{cause}. {cure}")
-    if symptoms.is_garbled(ended.played, format_):
+    if agent.protocol != "sip" and symptoms.is_garbled(ended.played, format_):
         yield Check(
             "audio format", "fail", f"Its audio is noise when read as {named}, with no header"
         )
@@ -111,7 +115,7 @@ def _heard(agent: AgentSettings, ended: Ended, *, is_answered: bool) -> Iterator
         )
     else:
         yield Check("audio format", "ok", named)
-    if is_answered and ended.said and ended.by == "caller":
+    if is_answered and len(ended.said) == 2 and ended.by == "caller":
         yield Check("reply", "ok", "it answered a spoken question")
     elif ended.by in {"agent", "connection_lost"}:
         yield Check("reply", "fail", f"It spoke, and then {ended.reason or 'hung up'}")

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from earwitness.agents.stepping import CrashError
+from earwitness.core.agent import SetUpError
 from earwitness.core.errors import EarwitnessError, InputError
 from earwitness.core.units import plural
 from earwitness.line.exchange import Phone
@@ -126,8 +127,10 @@ def _step(
     def dial(at: int) -> _Under | str:
         time.sleep(max(0, start_s + at * _BETWEEN_DIALS_S - time.monotonic()))
         try:
-            made, tools = placer.dial_for(errands[at], mouth.channel), Answering(None)
+            made, tools = placer.dial_for(errands[at], mouth.channel), Answering(None, len(orders))
             phone = placer.exchange.dial(made, tools)
+        except SetUpError as error:  # such as our own account's limit
+            return f"it could not be placed: {error}"
         except (CrashError, EarwitnessError) as error:
             return str(error)
         for order in orders:

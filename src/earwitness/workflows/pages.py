@@ -27,4 +27,5 @@ def page_path(path: str | os.PathLike[str], name_in_folder: str) -> Path:
 
 def write_page(target: Path, html: Iterable[str]) -> None:
     with replacing(target) as draft, draft.open("w", encoding="utf-8") as file:
+        draft.chmod(0o600)  # it quotes calls
         file.writelines(html)

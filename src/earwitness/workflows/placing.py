@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import soundfile
+from pydantic_core import to_json
 
 from earwitness.agents.definitions import Definition
 from earwitness.audio.listener import listen
@@ -137,6 +138,7 @@ class Placer:
             self._disown(agent, dial.platform_id)
         return replace(
             dial,
+            secrets=dialling.secrets_in(dial, ringing),
             max_ms=scenario.max_s * 1000,
             bed=channel.bed,
             delays=channel.delays,
@@ -217,6 +219,13 @@ class Placer:
             variables={name: value for name, value in errand.variables.items() if name not in keys},
             **fields,
         )
+        for key in dialling.keys_of(
+            errand.agent, errand.variables
+        ):  # a prompt may have it filled in
+            if (quoted := to_json(key)[1:-1].decode()) in (
+                text := record.model_dump_json(exclude_unset=True)
+            ):
+                record = Record.model_validate_json(text.replace(quoted, "[key]"))
         arrival = Arrival(
             SOURCE, SOURCE, errand.who.call_id, False, record, caller=errand.who.number
         )
@@ -274,7 +283,8 @@ def after_call(
     # Otherwise a platform tells of some kinds of tool, and SIP of a transfer alone.
     is_whole = errand.agent.protocol in {"pcm", "pipecat"} and record["tool_calls"]
     is_ours = errand.agent.protocol == "realtime"
-    record["tools_logged"] = bool(errand.agent.reports_tools or is_whole or is_ours)
+    is_told = errand.agent.reports_tools or is_whole or is_ours
+    record["tools_logged"] = bool(is_told and not records.noted(ended, "hidden_tool"))
     return Talked(errand.situation, outcome, record, "; ".join(ended.faults) or None, ended, mouth)
 
 

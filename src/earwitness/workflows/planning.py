@@ -11,7 +11,7 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import TYPE_CHECKING
 
-from earwitness.agents.definitions import unfilled
+from earwitness.agents.prompts import unfilled
 from earwitness.agents.stepping import Stepped
 from earwitness.config.scenarios import drawn
 from earwitness.config.settings import FILE_NAME
@@ -291,7 +291,7 @@ def _check_noise(prepared: Prepared, project: Project) -> None:
             f"The noise that {expired} measured has expired, since the agent, caller, judges, "
             "scorers or checks changed. Measure it again with --aa."
         )
-    elif plan.threshold or plan.margin:
+    elif (plan.threshold or plan.margin) and metric.share is None:
         prepared.notes.append("The noise of this suite has not been measured. --aa does that.")
 
 

@@ -5,6 +5,7 @@ yet settled. So a pull that is killed loses nothing, and the next does not fetch
 """
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -32,6 +33,8 @@ _LISTED_LATE = timedelta(hours=6)
 """How long after its time a call may first show in a list."""
 _ANALYSED_WITHIN = timedelta(minutes=15)
 _GIVE_UP_AFTER = 8
+_KEPT_DAYS = re.compile(r"only covers the last (\d{1,4}) days")
+"""How Vapi refuses a time that is further back than an account's plan goes."""
 
 
 class _Fetched(NamedTuple):
@@ -84,7 +87,8 @@ def pull(
         pool, asked = ThreadPoolExecutor(_AT_ONCE), set[str]()
         try:
             for page in chain(
-                [[Listed(id_, None) for id_ in state["waiting"]]], _pages(api, platform, start)
+                [[Listed(id_, None) for id_ in state["waiting"]]],
+                _pages(api, platform, start, intake),
             ):
                 newest = max(
                     filter(None, [newest, *(each.at and each.at - _LISTED_LATE for each in page)]),
@@ -126,9 +130,16 @@ def _start(project: Project, since: datetime | None) -> datetime | None:
     return max(filter(None, [since, oldest]), default=None)
 
 
-def _pages(api: Api, platform: str, since: datetime | None) -> Iterator[Page]:
+def _pages(api: Api, platform: str, since: datetime | None, intake: Intake) -> Iterator[Page]:
     try:
-        yield from api.pages(since)
+        try:
+            yield from api.pages(since)
+        except RefusedError as error:
+            if not (kept := _KEPT_DAYS.search(str(error))):
+                raise
+            oldest = datetime.now(UTC) - timedelta(int(kept[1])) + timedelta(hours=1)
+            intake.result.skipped.append(f"{platform}: it keeps no calls over {kept[1]} days old")
+            yield from api.pages(oldest)
     except ValueError as error:
         raise ProviderError(f"the list of {platform}'s calls cannot be read: {error}") from None
     except RefusedError as error:
@@ -156,7 +167,9 @@ def _fetch(intake: Intake, api: Api, listed: Listed, *, recordings: bool) -> _Fe
     except ValueError as error:
         return _Fetched(listed.id, error=problem("its record", error), again=True)
     except ProviderError as error:
-        gone = isinstance(error, RefusedError) and error.status in {404, 410}
+        gone = isinstance(error, RefusedError) and (
+            error.status in {404, 410} or bool(_KEPT_DAYS.search(str(error)))
+        )
         return (
             _Fetched(listed.id)
             if gone and listed.at is None

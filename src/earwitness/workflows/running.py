@@ -17,6 +17,7 @@ from earwitness.core.units import plural
 from earwitness.stats.sequential import Looks
 from earwitness.verdicts.blinding import code_name
 from earwitness.verdicts.runs import stops_at
+from earwitness.workflows.drift import known_answers, missed
 from earwitness.workflows.forecast import Forecast, forecast
 from earwitness.workflows.held_out import note_use
 from earwitness.workflows.planning import Prepared, prepare
@@ -75,6 +76,11 @@ def run(
             )
         if None in record.cases or not record.is_intact:
             raise InputError(f"run {record.id} has lost part of its log; leave out --resume")
+    if misses := missed(project, known_answers(project)):
+        raise InputError(
+            f"no run can be trusted while a known answer is missed: {misses[0].call} should have "
+            f"{misses[0].expected}; `earwitness score` lists them"
+        )
     with prepared.simulator.started(progress) if prepared.simulator else nullcontext():
         if not resume:
             summary = f"{', '.join(listing.plan.arms)} on {plural(len(prepared.cases), 'case')}"

@@ -1,15 +1,25 @@
 """A LiveKit agent's trace."""
 
+from contextlib import suppress
+
 from earwitness.core.arrival import Arrival
 from earwitness.importers.dialogue import Dialogue, arguments_of
 from earwitness.importers.platforms.livekit import ENDINGS
 from earwitness.importers.platforms.livekit import SOURCE as SOURCE
 from earwitness.importers.platforms.payload import arrival, ending, moment, ms
 from earwitness.importers.traces.otlp import Span, children, extent, first, took_ms, words
+from earwitness.tables.json_rows import parse_json
 
 
 def recognises(spans: list[Span]) -> bool:
     return any(key.startswith("lk.") for each in spans for key in each["attributes"])
+
+
+def _instructions(given: str | None) -> str | None:
+    """They are plain text, or else a list of parts as JSON."""
+    with suppress(ValueError, TypeError, LookupError):
+        return "\n\n".join(each["content"] for each in parse_json(given or ""))
+    return given
 
 
 def read(trace_id: str, spans: list[Span]) -> Arrival:
@@ -22,7 +32,8 @@ def read(trace_id: str, spans: list[Span]) -> Arrival:
     stated = {
         "agent": first(spans, "lk.agent_name") or first(spans, "lk.agent_label"),
         "started_at": moment(zero),
-        "prompt": first(spans, "gen_ai.system_instructions") or first(spans, "lk.instructions"),
+        "prompt": _instructions(first(spans, "gen_ai.system_instructions"))
+        or first(spans, "lk.instructions"),
         "tools": [{"name": name} for name in dict.fromkeys(names)],
         "tools_logged": True,
         "ended_by": ending(reason, ENDINGS),

@@ -28,7 +28,7 @@ def _bare(number: str) -> str:
 
 
 def _place(found: re.Match[str]) -> tuple[str, str]:
-    return found["host"].lower(), found["port"] or "5060"
+    return found["host"].lower().rstrip("."), found["port"] or "5060"
 
 
 def route(agent: AgentSettings, sip: SipSettings) -> Route:
@@ -51,7 +51,8 @@ def route(agent: AgentSettings, sip: SipSettings) -> Route:
     is_by_trunk, user = bool(trunk and _place(trunk) == _place(found)), found["user"]
     # A gateway may find a number in any name with digits, and a trunk may spell letters as keys.
     is_name = user[0].isalpha() and not re.search(r"\d{7}", re.sub(r"\W", "", user))
-    if (is_by_trunk or not is_name) and _bare(user) not in map(_bare, sip.numbers):
+    is_at_trunk = trunk and _place(trunk)[0] == _place(found)[0]
+    if (is_at_trunk or not is_name) and _bare(user) not in map(_bare, sip.numbers):
         raise InputError(f"{user} is not dialled until sip.numbers lists it, in {FILE_NAME}")
     if not all(re.fullmatch(r"X-[\w-]+", name, re.I | re.A) for name in agent.parameters):
         raise InputError("over SIP, parameters are headers, and their names begin with X-")
