@@ -7,6 +7,7 @@ import pytest
 import soundfile
 from bakeoffs import EVALUATOR, VENDORS, held_out, place, plan, write
 from clinic import RUDE, SLY, judge, settle
+from dialogues import script
 from labelling import RATERS, items
 from suites import model, numbered
 
@@ -14,6 +15,7 @@ import earwitness
 from earwitness import InputError, Project, Selection
 from earwitness.config.yaml_files import load_mapping
 from earwitness.demos.vendor_calls import buyers_calls
+from earwitness.redaction import sayable
 from earwitness.workflows import rounds
 from earwitness.workflows.blind import blind
 
@@ -90,7 +92,10 @@ def test_twins_across_the_sets_and_names_in_key_terms_are_found():
     Path("cases").mkdir()
     for at, name in enumerate(["Niamh Geraghty", "Oisin Fogarty"] * 2):
         opening = "Hello there, I would like to book a table for Friday evening" + "!" * at
-        write(f"cases/{at}.yaml", {"opening": opening, "facts": {"name": name}})
+        write(
+            f"cases/{at}.yaml",
+            {"opening": opening, "facts": {"name": name}, "expected": {"name": name}},
+        )
     found = [earwitness.split(f"s{seed}", "cases", seed=seed).manifest for seed in range(8)]
     for each in found:
         is_apart = len({int(case.id) % 2 for case in each.held_out}) == 1
@@ -322,9 +327,17 @@ def test_key_terms_are_not_shared_and_a_claim_on_passed_is_measured():
     assert closed(cases).facts.summaries[VENDORS[0]]["passed"].counts["ok"] == 12
 
 
+def test_a_plan_whose_metric_has_nothing_to_check_is_not_registered():
+    Path("cases").mkdir()
+    write("cases/a.yaml", {"opening": "Hello"})
+    plan({"manifest": None}, suite="cases")
+    with pytest.raises(InputError, match="no case has `expected`"):
+        earwitness.register("plan.yaml")
+
+
 def test_a_clip_cannot_be_swapped_once_it_is_registered():
     Path("cases").mkdir()
-    write("cases/a.yaml", {"script": [{"play": "a.wav"}]})
+    write("cases/a.yaml", {"script": [{"play": "a.wav"}], "expected": {"patient_number": "123"}})
     soundfile.write("cases/a.wav", [0.1] * 8000, 8000)
     plan({"manifest": None}, suite="cases")
     earwitness.register("plan.yaml")
@@ -335,7 +348,7 @@ def test_a_clip_cannot_be_swapped_once_it_is_registered():
 
 def test_a_bundle_holds_the_clips_that_its_cases_play():
     Path("cases").mkdir()
-    write("cases/a.yaml", {"script": [{"play": "a.wav"}]})
+    write("cases/a.yaml", {"script": [{"play": "a.wav"}], "expected": {"patient_number": "123"}})
     soundfile.write("cases/a.wav", [0.1] * 8000, 8000)
     plan({"manifest": None}, suite="cases")
     earwitness.register("plan.yaml")
@@ -359,3 +372,16 @@ def test_a_replayed_suite_can_be_bundled_with_no_registration():
         result = earwitness.run(earwitness.Plan(suite="cases", arms=arms))
     found = earwitness.verify(earwitness.bundle().path)
     assert (found.problems, found.verdict, found.signer_verified) == ([], result.verdict, False)
+
+
+def test_a_split_has_names_that_can_be_said_and_no_call_that_acted_a_case():
+    cases = held_out(6)
+    place(cases)
+    said = "A: Who is calling? / C: My name is Xiomara Okonkwo, and I need a table."
+    write("named.json", script(said, id="named", expected={"name": "Xiomara Okonkwo"}))
+    earwitness.import_calls("named.json")
+    again = earwitness.split("again")
+    assert len(again.skipped) == 12 and "acts out a case" in again.skipped[0]
+    [path] = Path("again").glob("*/named.yaml")
+    given, family = load_mapping(path)["facts"]["name"].split()
+    assert given in sayable._GIVEN and family in sayable._FAMILY

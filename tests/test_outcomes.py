@@ -195,3 +195,16 @@ def test_a_known_answer_outlives_retention_and_is_checked_before_a_run(project):
     Path("case.yaml").write_text("history: [{caller: Hi}]\nexpect: {says: Hi}")
     with pytest.raises(earwitness.InputError, match="known answer is missed"):
         earwitness.replay("case.yaml", base_url="http://127.0.0.1:9/v1", model="m")
+
+
+def test_facts_that_a_spreadsheet_has_respelt(project):
+    stored(call("a"), call("b"), project=project)
+    rows = "id;total;price;day;phone\na;1\xa0250,50;1.25E+03;46400;\nb;;;;4.15556E+09\n"
+    Path("facts.csv").write_text(rows)
+    [error] = earwitness.import_facts("facts.csv").errors
+    assert "row 3: phone was rounded" in error
+    assert earwitness.show("a").call.facts == {
+        "total": "1250,50",
+        "price": "1250",
+        "day": "2027-01-13",
+    }

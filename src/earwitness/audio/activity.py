@@ -21,6 +21,12 @@ _BLOCK, _MARGIN, _SHORTEST = 6000, 200, 50
 # In log-odds. A stretch runs as far as speech is likely, and needs a sure core.
 _SURE, _SURE_STEPS = 1.0, 6
 _DOUBTFUL, _DOUBTFUL_STEPS = -1.5, 12
+_CLEAN_EDGE = -0.8
+_LEAST_TAIL = 16  # summed over a last sound that follows a pause
+
+# In steps. An end is worth most if it is exact, nearly as much within 70 ms, and nothing past 120.
+_SOUGHT_BEFORE, _SOUGHT_AFTER, _REACH = 40, 30, 15
+_WORTH = np.interp(abs(np.arange(-_REACH, _REACH + 1)), [0, 7, 10, 12], [1.3, 1.09, 0.4, 0])
 
 _NO_SIGNAL_DB = -62
 _DIGITS = np.array(list("0123456789abcdefghijklmnopqrstuvwxyz"))
@@ -72,18 +78,45 @@ def _steps(span: Span) -> slice:
     return slice(span.start_ms // STEP_MS, span.end_ms // STEP_MS)
 
 
-def _edge_odds(level: Floats, sure: NDArray[np.bool_]) -> float:
-    """On a clean line a doubtful edge is mostly a soft sound of the word. In noise it is not."""
+def _noisiness(level: Floats, sure: NDArray[np.bool_]) -> float:
+    """From 0, where speech stands well clear of the rest, to 1."""
     if not sure.any():
-        return 0.0
+        return 1.0
     clearance_db = np.median(level[sure]) - np.median(level[~sure] if not sure.all() else level)
-    return float(np.interp(clearance_db, [18, 28], [0, -0.8]))
+    return float(np.interp(clearance_db, [18, 28], [1, 0]))
+
+
+def _speech(odds: Floats, level: Floats) -> Timeline:
+    """On a clean line a doubtful edge is mostly a soft sound of the word. In noise it is not."""
+    noisiness = _noisiness(level, sure := odds > _SURE)
+    runs = _runs(odds > _CLEAN_EDGE * (1 - noisiness))
+    found = [s for s in merge(runs, PAUSE_MS) if np.count_nonzero(sure[_steps(s)]) >= _SURE_STEPS]
+    if not (noisiness and found):
+        return tuple(found)
+    ended = []
+    for span, next_ms in zip(found, [*(s.start_ms for s in found[1:]), 2**40], strict=True):
+        own = list(touching(runs, span))
+        while own[1:] and odds[_steps(own[-1])].sum() < _LEAST_TAIL * noisiness:
+            own.pop()
+        first, last = span.start_ms // STEP_MS + 1, (next_ms - PAUSE_MS // 2) // STEP_MS
+        end = _likeliest_end(odds[first:last], own[-1].end_ms // STEP_MS - first)
+        ended.append(Span(span.start_ms, (first + end) * STEP_MS))
+    return tuple(ended)
+
+
+def _likeliest_end(odds: Floats, guess: int) -> int:
+    """Under noise a word may end at either of two places. This is near the most of that chance."""
+    first = max(0, guess - _SOUGHT_BEFORE)
+    if len(near := odds[first : guess + _SOUGHT_AFTER]) <= guess - first:
+        return guess
+    goes_on = np.maximum.accumulate(1 / (1 + np.exp(-near.clip(-30, 30)[::-1])))[::-1]
+    worth = np.convolve(-np.diff(goes_on, prepend=goes_on[0]), _WORTH)[_REACH:-_REACH]
+    best = int(worth.argmax())
+    return first + best if worth[best] > worth[guess - first] + 0.02 else guess
 
 
 def _lane(odds: Floats, tone_odds: Floats, level: Floats) -> Lane:
-    sure = odds > _SURE
-    likely = _runs(odds > _edge_odds(level, sure), PAUSE_MS)
-    speech = tuple(span for span in likely if np.count_nonzero(sure[_steps(span)]) >= _SURE_STEPS)
+    speech = _speech(odds, level)
     doubtful = tuple(
         span
         for span in _runs(odds > _DOUBTFUL)

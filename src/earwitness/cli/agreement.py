@@ -93,7 +93,9 @@ def _stored(chosen: str | None, as_json: bool) -> None:
             each for name in names if (each := calibrate.calibration(name, project=project)).parts
         ]
         if not found:
-            raise InputError("give a TABLE of labels, or have a round labelled: `earwitness label`")
+            raise InputError(
+                "there are no labels yet; give a TABLE, or see `earwitness label` for rounds"
+            )
         mirror = Mirror(project.store.calls, {name: project.versions[name] for name in names})
         rates = {name: calibrate.corrections(name, mirror, project) for name in names}
     for each in found:

@@ -92,6 +92,7 @@ def split(
             f"{plural(found.no_caller, 'case has', 'cases have')} no known caller, so one "
             "person may be on both sides."
         )
+    say("Read the scenarios: their facts are guessed from the calls, and redaction may miss some.")
     say(f"Give vendors {into / 'development'} alone. The manifest's SHA-256 is {found.sha256}")
 
 

@@ -145,13 +145,15 @@ def _print(done: "FrozenCase") -> None:
     from earwitness.cli.terminal import say
 
     case = done.case
-    say(
-        f"Wrote {done.path}, "
-        f"{'redacted' if case.source and case.source.redacted else 'NOT redacted'}."
-    )
+    is_redacted = case.source and case.source.redacted
+    say(f"Wrote {done.path}, {'redacted' if is_redacted else 'NOT redacted'}.")
+    if is_redacted:
+        say(options.READ_BEFORE_SHARING, "dim")
     if case.was == "fail":
         say(f"The original turn fails it: {done.reason}")
     elif case.was == "pass":
         say("The original turn passes it, so it is a guardrail.")
+        if case.takes_any_words:
+            say("Any words would pass it. If the turn was wrong, add --rule, --says or the like.")
     else:
         say(f"It could not be tried on the original turn: {done.reason}")

@@ -254,7 +254,8 @@ def _print(call: dict[str, Any]) -> None:
         side = f", with the caller on the {call['caller_channel']} if it is stereo" * bool(
             call["caller_channel"]
         )
-        say(f"  recording {', '.join(call['audio'])}{side}")
+        asks = "; if it is stereo, it may need --caller" * (not side and len(call["audio"]) == 1)
+        say(f"  recording {', '.join(call['audio'])}{side}{asks}")
     for each in utterances[:3]:
         at = "" if each["start_ms"] is None else f"{clock(each['start_ms'])} "
         say(f"  {at}{each['speaker']}: {' '.join(each['text'].split())[:70]}")

@@ -72,11 +72,11 @@ def export(round_id: str, path: Path, rater: str, as_json: bool) -> None:
 
 
 @click.command("import")
-@click.argument("path", metavar="FILE", type=options.PATH)
+@click.argument("paths", metavar="FILE...", type=options.PATH, nargs=-1, required=True)
 @options.sheet
 @options.as_json
-def import_(path: Path, sheet: str | None, as_json: bool) -> None:
-    """Take a filled-in spreadsheet back, as CSV or a workbook.
+def import_(paths: tuple[Path, ...], sheet: str | None, as_json: bool) -> None:
+    """Take filled-in spreadsheets back, as CSV or workbooks.
 
     \b
     Example:
@@ -87,7 +87,7 @@ def import_(path: Path, sheet: str | None, as_json: bool) -> None:
     from earwitness.workflows.sheets import import_labels
 
     with Project() as project:
-        count = import_labels(path, sheet=sheet, project=project)
+        count = sum(import_labels(each, sheet=sheet, project=project) for each in paths)
     if as_json:
         options.emit({"labels": count})
     else:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+READ_BEFORE_SHARING = "Redaction misses health details, and some names and places. Read it first."
 BAD_INPUT = 2
 PATH = click.Path(path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)

@@ -80,11 +80,7 @@ def export(
         f"{'redacted' if done.redacted else 'NOT redacted'}."
     )
     if done.redacted:
-        say(
-            "Redaction misses street addresses, health details and some names. Read before "
-            "you share.",
-            "dim",
-        )
+        say(options.READ_BEFORE_SHARING, "dim")
 
 
 def _confirm(question: str, count: int) -> None:

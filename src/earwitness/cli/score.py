@@ -107,6 +107,10 @@ def score(
                 result |= terminal.report_json(written)
                 if not as_json:
                     terminal.print_report(written)
+            elif not as_json:
+                terminal.say(
+                    "`earwitness report` sums them up, and `serve` lets you browse.", "dim"
+                )
     if as_json:
         options.emit(result)
     raise SystemExit(

@@ -90,7 +90,7 @@ class AgentSettings(Typed):
         if self.kind in {"pipecat", "vapi", "elevenlabs"} and not self.base_url:
             raise ValueError(f"{self.kind} gives the prompt and tools; add the model's base_url")
         if self.kind in {"chat", "pipecat", "livekit"} and self.base_url and not self.model:
-            raise ValueError("base_url needs a model")
+            raise ValueError("base_url needs a model, which is `model` or --model")
         if self.kind in {"use", "url", "retell"} and (self.base_url or self.model or self.options):
             raise ValueError(
                 f"{self.kind} has a model of its own; leave out base_url, model and options"

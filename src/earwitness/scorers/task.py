@@ -171,7 +171,8 @@ def task_correct(
             return Score.not_applicable(reason)
         if not (call.tools_logged or call.facts or sources or asked):
             return Score.error(
-                "nothing shows what the agent captured; add tool calls or facts, or set extract"
+                "nothing shows what the agent captured; add facts or tool calls (`tool_calls: []` "
+                "if it made none), or set extract"
             )
     problems = [why for _, why in wrong]
     problems += [f"the agent never captured {', '.join(each.name for each in missing)}"] * bool(

@@ -26,7 +26,10 @@ def sentence(check: Check, noun: str) -> str:
     if check.difference is None:
         cure = "Fill them in or run them again."
         if check.paired and all(arm.missing == 0 for arm in check.arms.values()):
-            cure = "Run the same cases in both arms, or use --unpaired if they are not meant to be."
+            cure = (
+                "It must apply to the same cases in both arms. A timing needs recordings, and a "
+                "table of different cases needs --unpaired."
+            )
         return f"No verdict on {metric.label}: {check.caveat}, and the limit is 20%. {cure}"
     values = [amount(arm.estimate or 0, unit) for arm in reversed(check.arms.values())]
     if check.baseline is None:

@@ -67,6 +67,12 @@ def blind(item: Item, round_: Round, project: Project) -> Blind:
     for turn in talk.turns:
         lines += [Line("tool", _told(each)) for each in turn.tools]
         lines += [Line(turn.speaker, turn.text)] if turn.sentences else []
+    scorer = project.scorers.get(round_.rubric.scorer)
+    if scorer and "expected" in scorer.needs and call.expected:  # or a rater could not tell
+        lines += [Line("tool", f"What was right: {data(call.expected)[:_LONGEST]}")]
+        lines += [Line("tool", f"What was recorded: {data(call.facts)[:_LONGEST]}")] * bool(
+            call.facts
+        )
     shown = [
         call.prompt or "",
         *(f"{name}: {data(value)}" for name, value in call.variables.items() if not round_.hidden),

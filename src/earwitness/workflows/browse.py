@@ -63,6 +63,12 @@ def resolve(name: str, project: Project | None = None) -> str:
     return project.store.calls.resolve(name)
 
 
+def none_match(selection: Selection | None) -> InputError:
+    is_timed = selection and (selection.since or selection.until)
+    hint = ", and one with no start time matches no date" if is_timed else ""
+    return InputError(f"no stored call matches{hint}; `earwitness calls` lists them")
+
+
 def require_calls(project: Project) -> None:
     if not project.has_store:
         raise InputError(f"{project.folder} has no calls yet; start with `earwitness score FOLDER`")

@@ -1,17 +1,21 @@
 """Calls or cases as things to split: their strata, their callers, and how each is written."""
 
+import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from earwitness.config.suites import file_stem, load_suite
 from earwitness.config.yaml_files import dumped
 from earwitness.core.call import Call
 from earwitness.core.case import Case
 from earwitness.core.errors import InputError
+from earwitness.core.registration import Manifest
 from earwitness.core.selection import Selection
+from earwitness.redaction.sayable import sayable
 from earwitness.scorers.outcomes import matter
 from earwitness.text.entities import kind_of
 from earwitness.workflows.as_scenario import as_scenario, with_recordings
@@ -60,12 +64,22 @@ def _of_call(scored: ScoredCall, name: str) -> str | None:
     }.get(name)
 
 
+def _cases_split(project: Project) -> set[str]:
+    found = (
+        Manifest.model_validate_json(e.told["manifest"])
+        for _, e in project.store.ledger.all("split")
+    )
+    return {member.id for each in found for member in (*each.development, *each.held_out)}
+
+
 def of_calls(
     selection: Selection, by: Sequence[str], project: Project, *, redact: bool, recorded: bool
 ) -> Iterator[Candidate | InputError]:
-    redactor = Redactor(project)
+    redactor, acted = Redactor(project), _cases_split(project)
     for scored in calls(selection, project=project):
         try:
+            if str(scored.call.fields.get("case")) in acted:
+                raise InputError("it acts out a case of an earlier split, and is no real caller's")
             yield _from_call(scored, by, project, redactor if redact else None, recorded=recorded)
         except InputError as error:
             yield InputError(f"{scored.call.source_id}: {error}")
@@ -82,6 +96,7 @@ def _from_call(
     call = scored.call
     real = as_scenario(call)
     scenario = as_scenario(redactor.of(call).call()) if redactor and not call.redacted else real
+    scenario = _with_sayable_names(scenario) if redactor or call.redacted else scenario
     if recorded and not (
         call.recording and call.recording.layout != "mixed" and (call.heard or call.aligned)
     ):
@@ -114,6 +129,19 @@ def _from_call(
         id_,
         call.origin == "production",
     )
+
+
+def _with_sayable_names(scenario: dict[str, Any]) -> dict[str, Any]:
+    facts, names = scenario.get("facts", {}), dict[str, str]()
+    for key, value in facts.items():
+        if kind_of(key) == "name":
+            names = sayable(value, is_surname=bool(re.search("last|sur|family", key, re.I))) | names
+
+    def said(text: str) -> str:
+        return re.sub(r"[\w'-]+", lambda word: names.get(word[0], word[0]), text)
+
+    changed = {key: said(scenario[key]) for key in ("goal", "opening")}
+    return scenario | changed | ({"facts": {k: said(v) for k, v in facts.items()}} if facts else {})
 
 
 def _phones(facts: dict[str, str], project: Project) -> list[str]:

@@ -17,7 +17,7 @@ from earwitness.render import exports
 from earwitness.render.exports import Per
 from earwitness.store.database import batches
 from earwitness.tables import writing
-from earwitness.workflows.browse import require_calls
+from earwitness.workflows.browse import none_match, require_calls
 from earwitness.workflows.held_out import note_use
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project
@@ -117,7 +117,7 @@ def export(
     if target.exists() and not overwrite:
         raise InputError(f"{path}: it exists; choose another name, or add --overwrite")
     if not (ids := project.ids(selection)):
-        raise InputError("no stored call matches; `earwitness calls` lists them")
+        raise none_match(selection)
     shared, result = (
         _shared(project, ids, progress, redact=redact, hear=audio),
         Exported(target, len(ids), redact),

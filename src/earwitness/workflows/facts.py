@@ -1,8 +1,11 @@
 """Add what the system of record knows to stored calls, from a table or from a user's function."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from datetime import date, timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +20,12 @@ from earwitness.tables import cells
 from earwitness.tables.json_rows import SUFFIXES, place, read_json
 from earwitness.tables.reading import Wanted, read_table
 from earwitness.tables.records import records
+from earwitness.text.entities import kind_of
 from earwitness.workflows.browse import require_calls
 from earwitness.workflows.intake import Imported
 from earwitness.workflows.project import Project
+
+_SHEETS_DAY_0 = date(1899, 12, 30)
 
 
 def _rows(path: Path, errors: list[str]) -> Iterator[tuple[str, str, dict[str, Any]]]:
@@ -44,11 +50,23 @@ def _rows(path: Path, errors: list[str]) -> Iterator[tuple[str, str, dict[str, A
     for at, number in enumerate(table.rows.tolist()):
         texts = {name: column.texts[column.codes[at]] for name, column in table.columns.items()}
         name = texts.pop("id")
-        yield (
-            f"{path}, row {number}",
-            name,
-            {k: v for k, v in texts.items() if not cells.is_blank(v)},
-        )
+        try:
+            facts = {k: _as_typed(k, v) for k, v in texts.items() if not cells.is_blank(v)}
+        except ValueError as error:
+            errors.append(f"{path}, row {number}: {error}")
+        else:
+            yield f"{path}, row {number}", name, facts
+
+
+def _as_typed(name: str, text: str) -> str:
+    """Undo what a spreadsheet does to a number or a date, or the agent would be blamed for it."""
+    if re.fullmatch(r"\d\.\d+e[-+]?\d{1,2}", text, re.IGNORECASE):
+        if kind_of(name) not in {"amount", "count"}:
+            raise ValueError(f"{name} was rounded to {text}; format its column as text")
+        return f"{Decimal(text):f}"
+    if kind_of(name) == "date" and re.fullmatch(r"[3-5]\d{4}", text):
+        return str(_SHEETS_DAY_0 + timedelta(int(text)))
+    return re.sub(r"(?<=\d)\s(?=\d{3}(?!\d))", "", text) if kind_of(name) == "amount" else text
 
 
 def import_facts(*paths: str | os.PathLike[str], project: Project | None = None) -> Imported:

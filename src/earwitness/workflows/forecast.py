@@ -11,6 +11,7 @@ from earwitness.stats.power import Aim, for_paired_rates
 from earwitness.workflows.planning import Prepared, differences
 from earwitness.workflows.trials import moment_of
 
+_FEWEST_CASES = 6
 _CHARACTERS_A_TOKEN, _REPLY_TOKENS, _JUDGE_PROMPT_TOKENS = 4, 100, 150
 _ASSUMED_DISCORDANT = 0.2
 
@@ -84,6 +85,10 @@ def forecast(prepared: Prepared) -> Forecast:
     if smallest is None and plan.metric and Metric.parse(plan.metric).name == PASSED:
         smallest = _smallest_change(plan, len(prepared.cases))
         notes += ["These cases are too few to show any change."] * (smallest is None)
+    elif smallest is None and plan.metric and Metric.parse(plan.metric).share is None:
+        notes += ["To know the smallest change that it can see, run it with --aa first."]
+    if plan.metric and len(prepared.cases) < _FEWEST_CASES:
+        notes += [f"A verdict takes at least {_FEWEST_CASES} cases."]
     return Forecast(
         listing.plan_hash,
         len(prepared.cases),

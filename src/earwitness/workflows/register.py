@@ -98,6 +98,12 @@ def _held_out(
 def _check_primary(name: str, cases: list[Case], project: Project) -> None:
     from earwitness.workflows.closing import judge_of
 
+    scenarios = [each.scenario for each in cases if each.scenario]
+    if name == "task_correct" and scenarios and not any(each.expected for each in scenarios):
+        raise InputError(
+            "no case has `expected` values for task_correct to check; add them to a copy of the "
+            "cases and split that, or choose another metric"
+        )
     if (
         judge_of(name, project) not in {None, name}
         or (

@@ -19,7 +19,7 @@ from earwitness.render.report import Clip, Entry, report_html
 from earwitness.scorers.repetition import RepeatedLine
 from earwitness.stats.summary import Group
 from earwitness.verdicts.transports import mixed
-from earwitness.workflows.browse import calls, require_calls
+from earwitness.workflows.browse import calls, none_match, require_calls
 from earwitness.workflows.pages import page_path, write_page
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project, cores
@@ -58,7 +58,7 @@ def report(
         )
     scored = list(calls(selection, project=project))
     if not scored:
-        raise InputError("no stored call matches; `earwitness calls` lists them")
+        raise none_match(selection)
     groups = groups_of(scored, project)
     entries = [Entry(each.call, each.scores, moments(each.call, each.scores)) for each in scored]
     worst = sorted(

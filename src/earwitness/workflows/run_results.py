@@ -89,6 +89,16 @@ def result_of(record: Run, project: Project, notes: Sequence[str] = ()) -> RunRe
             "A tool was expected, and the model was offered none. Give their definitions "
             "with --tools."
         )
+    chats = {
+        arm
+        for arm, own in listing.arms.items()
+        if "model" in listing.pinned[own] and not listing.pinned[own].keys() & {"prompt", "code"}
+    }
+    if bare := {each.id for each in cases if each.arm in chats and not each.case.prompt}:
+        notes.append(
+            f"The model was sent no prompt for {plural(len(bare), 'case')}, so this was no test of "
+            "your agent. Give it with --prompt."
+        )
     if loose := {each.id for each in cases if each.status == "pass" and each.case.takes_any_words}:
         notes.append(
             f"Any words would pass {plural(len(loose), 'case')}, such as {min(loose)}. To check "

@@ -17,6 +17,7 @@ from earwitness.core.selection import Selection
 from earwitness.stats.splitting import chosen, groups_of
 from earwitness.store.ledger import now
 from earwitness.text.words import unaccented, words
+from earwitness.workflows.browse import none_match
 from earwitness.workflows.candidates import Candidate, of_calls, of_cases
 from earwitness.workflows.held_out import (
     DEVELOPMENT,
@@ -124,7 +125,9 @@ def _candidates(
         selection = (source or Selection()).model_copy(
             update={"origin": (source and source.origin) or "production"}
         )
-        if not 0 < len(project.ids(selection)) <= MAX_CASES:
+        if not (count := len(project.ids(selection))):
+            raise none_match(selection)
+        if count > MAX_CASES:
             raise InputError(
                 f"choose from 2 to {MAX_CASES:,} stored calls; `earwitness calls` lists them"
             )

@@ -30,7 +30,12 @@ def stored_outcomes(
     sizes = []
     for name, selection in arms.items():
         if not (chosen := project.ids(selection)):
-            raise InputError(f"no stored call matches {name}; `earwitness calls` lists them")
+            hint = (
+                f"a bare word is a version, so try agent={name}"
+                if name.isidentifier()
+                else "`earwitness calls` lists them"
+            )
+            raise InputError(f"no stored call matches {name}; {hint}")
         if shared := len(set(ids) & set(chosen)):
             raise InputError(
                 f"{name} shares {plural(shared, 'call')} with another arm; choose calls apart"
