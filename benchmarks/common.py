@@ -42,12 +42,12 @@ sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
-def run(*command, cwd=None):
+def run(*command, cwd=None, codes=(0,)):
     """Run a whole process, so that its start-up counts."""
     words = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
     done = subprocess.run(words, capture_output=True, text=True, cwd=cwd)
-    if done.returncode:
-        sys.exit(f"{command[:3]} failed:\n{done.stderr}")
+    if done.returncode not in codes or "Traceback" in done.stderr:
+        sys.exit(f"{command[:3]} failed:\n{done.stdout[-2000:]}{done.stderr}")
     output, _, figures = done.stdout.rstrip().rpartition("\n")
     return Run(output, *map(float, figures.split()))
 

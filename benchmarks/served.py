@@ -20,7 +20,7 @@ SECRET = "a-made-up-secret"
 
 
 def start(folder, *words, core=None):
-    secrets = dict.fromkeys(["EARWITNESS_VAPI_SECRET", "EARWITNESS_API_SECRET"], SECRET)
+    secrets = {f"EARWITNESS_{e}_SECRET": SECRET for e in ("VAPI", "RETELL", "ELEVENLABS", "API")}
     pinned = [] if core is None else ["taskset", "-c", str(core)]
     with (folder.parent / f"{folder.name}.log").open("a") as log:
         return subprocess.Popen(

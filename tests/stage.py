@@ -107,12 +107,14 @@ class Parrot:
         self.heard_ms.append(len(samples) // 16)
         self.languages.append(language)
         audio, words = samples[::2].astype(float), []
+        summed = np.r_[0, np.cumsum(audio**2)]
         for text, (_, line) in lines().items():
             probe = line[: 600 * 8]
             if len(audio) <= len(probe):
                 continue
-            energy = signal.fftconvolve(audio**2, np.ones(len(probe)), "valid").clip(0) + 1e-3
-            match = signal.correlate(audio, probe, "valid") / np.sqrt(energy * (probe @ probe))
+            energy = summed[len(probe) :] - summed[: -len(probe)] + 1e-3
+            match = signal.oaconvolve(np.float32(audio), np.float32(probe[::-1]), "valid")
+            match /= np.sqrt(energy * (probe @ probe))
             for at in signal.find_peaks(match, height=0.95, distance=len(probe))[0]:
                 edges = np.linspace(at, at + len(line), len(text.split()) + 1).astype(int) // 8
                 for word, start, end in zip(

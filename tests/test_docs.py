@@ -76,9 +76,9 @@ def test_the_home_made_examples_import():
     assert found == [("visit-7", 2), ("visit-8", 2)]
 
 
-def test_the_command_reference_is_current():
-    script = runpy.run_path(ROOT / "scripts" / "write_command_reference.py")
-    assert script["PAGE"].read_text() == script["page"]()
+def test_the_reference_pages_are_current():
+    written = dict(runpy.run_path(ROOT / "scripts" / "write_reference.py")["pages"]())
+    assert len(written) == 3 and written == {path: path.read_text() for path in written}
 
 
 def test_every_scorer_is_documented():
@@ -98,7 +98,7 @@ def test_the_commands_on_tables_run(cli, page, table):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))], ids=lambda p: p.name
 )
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):

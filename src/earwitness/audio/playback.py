@@ -9,26 +9,34 @@ import soundfile
 
 from earwitness.audio.decode import Decoded
 from earwitness.audio.excerpts import excerpts
-from earwitness.audio.spectrum import RATE
+from earwitness.audio.spectrum import RATE, Floats
 from earwitness.core.listening import Layout
 from earwitness.core.timeline import Span
 
 BYTES_PER_S = 2000
 
-# libsndfile spreads compression levels over MP3's 64 to 8 kbit/s at this rate.
-_LEVEL = (64 - BYTES_PER_S * 8 / 1000) / (64 - 8)
+
+def _mp3(samples: Floats) -> bytes:
+    import av
+
+    # LAME's quick setting. At this bit rate its slow ones come no closer to the speech.
+    options = {"b": str(8 * BYTES_PER_S), "compression_level": "7"}
+    with av.open(file := io.BytesIO(), "w", "mp3") as container:
+        stream = container.add_stream("libmp3lame", RATE, options, layout="mono")
+        assert isinstance(stream, av.AudioStream)
+        frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
+        frame.sample_rate, frame.pts = RATE, 0
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    return file.getvalue()
 
 
 def clips(paths: Sequence[Path], layout: Layout, spans: Sequence[Span]) -> dict[Span, bytes]:
     """Each span as a mono MP3. Its bit rate is constant, so that a browser seeks in it exactly."""
     encoded = {}
     for index, samples in excerpts(Decoded(paths, layout, RATE), spans):
-        mixed, file = samples.sum(axis=0), io.BytesIO()
+        mixed = samples.sum(axis=0)
         mixed /= max(1, float(np.abs(mixed).max(initial=0)))
-        soundfile.write(
-            file, mixed, RATE, format="MP3", compression_level=_LEVEL, bitrate_mode="CONSTANT"
-        )
-        encoded[spans[index]] = file.getvalue()
+        encoded[spans[index]] = _mp3(mixed) if len(mixed) else b""
     return encoded
 
 

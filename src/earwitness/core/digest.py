@@ -15,6 +15,8 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 _ONLY_DATA = re.compile(r"earwitness(\.core(?!\.listening|\.timeline)|$)")
+_BODY = re.compile(rb"\n(?:def |async def |class |@)")
+"""Our own modules import nothing after this."""
 
 
 def _ordered(value: object) -> object:
@@ -61,23 +63,24 @@ def code_digest(module: ModuleType) -> str:
         new = _read(waiting.pop())[1] - found
         found |= new
         waiting += new
-    revisions = ((_read(each)[0], vars(each).get("REVISION")) for each in found)
-    return digest(sorted(code + (digest(data) if data else "") for code, data in revisions))
+    return digest(sorted(_read(each)[0] for each in found))
 
 
 def _read(module: ModuleType) -> tuple[str, set[ModuleType]]:
-    """A digest of its own code, and the modules that it uses."""
+    """A digest of its own code and any `REVISION`, and the modules that it uses."""
     return _read_ours(module) if module.__name__.startswith("earwitness.") else _read_any(module)
 
 
 def _read_any(module: ModuleType, *, as_written: bool = False) -> tuple[str, set[ModuleType]]:
     file = _file(module)
     source = file.read_bytes() if file else b""
-    tree = ast.parse(source)
+    tree = ast.parse(_BODY.split(source, 1)[0] if as_written else source)
     names = {*_used_by(module), *(resolve_name(n, module.__package__) for n in _imported(tree))}
     used = {sys.modules[name] for name in names if name in sys.modules}
     code = source.decode() if as_written else ast.unparse(tree)
-    return text_digest(code), {each for each in used if _same_project(module, each)}
+    data = vars(module).get("REVISION")
+    own = text_digest(code) + (digest(data) if data else "")
+    return own, {each for each in used if _same_project(module, each)}
 
 
 @cache
@@ -100,8 +103,10 @@ def _file(module: ModuleType) -> Path | None:
 
 
 def _same_project(module: ModuleType, other: ModuleType) -> bool:
+    if _ONLY_DATA.match(other.__name__):
+        return False
     ours, theirs = _file(module), _file(other)
-    if ours is None or theirs is None or _ONLY_DATA.match(other.__name__):
+    if ours is None or theirs is None:
         return False
     package = module.__name__.partition(".")[0]
     return other.__name__.partition(".")[0] == package or theirs.parent == ours.parent

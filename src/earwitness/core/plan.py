@@ -42,6 +42,8 @@ def _named(given: object) -> object:
 
 
 class Plan(Typed):
+    """What to run and what decides, with the keys of a plan's file."""
+
     suite: Names = Field(min_length=1, description="Folders or files of cases")
     only: Names = Field(default=(), description="Just the cases with these ids. * is any text")
     arms: Annotated[

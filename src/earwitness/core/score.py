@@ -49,6 +49,8 @@ class Observation(Frozen):
 
 
 class Score(Frozen):
+    """One answer about a call: its status, value, reason and evidence."""
+
     status: Status
     value: Value | None = None
     reason: str

@@ -8,6 +8,8 @@ from earwitness.core.timeline import Span
 
 
 class Word(Frozen):
+    """One word, and when it was said."""
+
     text: str
     start_ms: int
     end_ms: int

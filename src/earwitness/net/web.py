@@ -3,6 +3,7 @@
 import io
 import time
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import IO, Any, Self
 from urllib.request import getproxies
@@ -19,6 +20,9 @@ MAX_FILE_BYTES = 2 * 2**30
 _TURNED_AWAY = {429, 502, 503, 529}
 _ATTEMPTS, _REDIRECTS = 7, 5
 _TIMEOUT_S, _WHOLE_S = 60, 1800
+
+tls = cache(httpx2.create_ssl_context)
+"""Reading the certificates takes longer than most requests."""
 
 
 class GarbledError(ProviderError):
@@ -63,6 +67,7 @@ class Web:
         if not all(each.isascii() and each.isprintable() for each in self._headers.values()):
             raise InputError("the key has a character that no key has; set its variable again")
         self._client = httpx2.Client(
+            verify=tls(),
             timeout=timeout_s,
             headers={"User-Agent": "earwitness"},
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64),

@@ -50,6 +50,8 @@ class Connection:
     def _client(self) -> "OpenAI":
         import openai
 
+        from earwitness.net.web import tls
+
         # Only the key that the user names is sent. Left alone, the SDK sends OpenAI's to any host.
         return openai.OpenAI(
             base_url=self._base_url,
@@ -57,7 +59,7 @@ class Connection:
             default_headers={"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit},  # type: ignore[dict-item]
             max_retries=0,
             timeout=self._timeout_s,
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
+            http_client=openai.DefaultHttpxClient(follow_redirects=False, verify=tls()),
         )
 
     def request(self, send: Callable[["OpenAI"], Any]) -> Any:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -29,6 +29,19 @@ class Read(NamedTuple):
     spellings: list[letters.Spelt]
 
 
+@lru_cache(1024)  # an agent's prompt and stock phrases are in every call
+def _read(language: Language, text: str) -> Read:
+    passage = Passage(text, language)
+    dated = dates(passage)
+    return Read(
+        passage,
+        dated,
+        numbers.runs(passage, dated),
+        list(letters.emails(passage)),
+        list(letters.spellings(passage)),
+    )
+
+
 @dataclass
 class Known:
     numbers: dict[str, int] = field(default_factory=dict)
@@ -46,7 +59,7 @@ class Known:
 class Learner:
     def __init__(self, language: Language, year: int, keep: Iterable[str]) -> None:
         self.language, self.known, self._year = language, Known(), year
-        self.read = cache(self._read)
+        self.read = cache(partial(_read, language))
         self._sure: set[str] = set()
         self._ours: set[str] = set()
         """The business's numbers and addresses, unless the caller gives one as theirs."""
@@ -55,17 +68,6 @@ class Learner:
         self._measures: set[str] = set()
         self._capitals: set[str] = set()
         self._kept = {each.casefold() for text in keep for each in self._values(text)}
-
-    def _read(self, text: str) -> Read:
-        passage = Passage(text, self.language)
-        dated = dates(passage)
-        return Read(
-            passage,
-            dated,
-            numbers.runs(passage, dated),
-            list(letters.emails(passage)),
-            list(letters.spellings(passage)),
-        )
 
     def _values(self, text: str) -> list[str]:
         passage, _, runs, emails, _ = self.read(text)

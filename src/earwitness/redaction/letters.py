@@ -80,9 +80,11 @@ def _letter(passage: Passage, index: int) -> str | None:
 
 
 def spellings(passage: Passage) -> Iterator[Spelt]:
-    index = 0
-    while index < len(passage.tokens):
-        found = Spelt([], "", {})
+    index, named = 0, passage.words.letters
+    for start in [i for i, t in enumerate(passage.tokens) if len(t.text) == 1 or t.text in named]:
+        if start < index:
+            continue
+        index, found = start, Spelt([], "", {})
         while (letter := _letter(passage, index)) and not (
             found.indexes and passage[index].gap.strip(" -,.")
         ):
@@ -94,7 +96,6 @@ def spellings(passage: Passage) -> Iterator[Spelt]:
             index += 1
         if len(found.letters) > 1:
             yield found
-        index += not found.indexes
 
 
 def emails(passage: Passage) -> Iterator[Email]:

@@ -48,8 +48,9 @@ def runs(passage: Passage, dates: list[Dated]) -> list[Run]:
     found: list[Run] = []
     for index in numbers:
         token = passage[index]
-        is_amount = (
-            len(token.text) > 4 if passage.is_spoken(index) else _QUANTITY.fullmatch(token.text)
+        is_long, is_quantity = len(token.text) > 4, bool(_QUANTITY.fullmatch(token.text))
+        is_amount = (is_long or is_quantity) and (
+            is_long if passage.is_spoken(index) else is_quantity
         )
         if index in taken or token.ordinal or ":" in token.text or is_amount:
             continue

@@ -4,7 +4,7 @@ import json
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,8 +71,12 @@ class Passage:
             text if text.isascii() else "".join(unaccented(c)[:1] or " " for c in self.text)
         )
         self.tokens = tokens(self.plain, self.words)
-        self.places = places(self.plain, self.words)
+        self._texts = {each.text for each in self.tokens}
         self.has_case = not (self.plain.islower() or self.plain.isupper())
+
+    @cached_property
+    def places(self) -> list[tuple[int, int]]:
+        return places(self.plain, self.words)
 
     def __getitem__(self, index: int) -> Token:
         return at(self.tokens, index)
@@ -95,7 +99,8 @@ class Passage:
         )
 
     def cues(self, kind: str, start: int = 0, end: int | None = None) -> Iterator[int]:
-        last = self.language.phrases[kind]
+        if (last := self.language.phrases[kind]).keys().isdisjoint(self._texts):
+            return iter(())
         indexes = range(max(0, start), len(self.tokens) if end is None else end)
         return (i for i in indexes if self.tokens[i].text in last and self.ends_with(kind, i))
 

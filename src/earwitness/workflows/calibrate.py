@@ -92,6 +92,7 @@ def retest(project: Project) -> None:
 
 
 def calibration(scorer: str, *, project: Project | None = None) -> Calibration:
+    """How far a judge agrees with the people who labelled its rounds."""
     project = project or Project()
     rubric = rubric_of(scorer, project)
     project.standings.refresh()

@@ -1,6 +1,5 @@
 """Check that this machine can do the work."""
 
-import io
 import sqlite3
 import sys
 from collections.abc import Callable
@@ -56,13 +55,12 @@ def _machine() -> Outcome:
 def _audio() -> Outcome:
     import av
     import numpy as np
-    import soundfile
 
     from earwitness.audio import activity, listener
 
     for codec in ("mp3", "opus", "vorbis", "aac"):
         av.Codec(codec, "r")
-    soundfile.write(io.BytesIO(), np.zeros(800), 8000, format="MP3")
+    av.Codec("libmp3lame", "w")
     activity.lanes([np.zeros((2, 8000), np.float32)])
     return "ok", f"the decoders load, and listener {listener.version()} runs"
 

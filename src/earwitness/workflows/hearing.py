@@ -20,6 +20,7 @@ def _words(language: str) -> Vocabulary:
 
 
 def wer(reference: str, hypothesis: str, *, language: str = "en") -> WordErrors:
+    """The word error rate, normalised and raw, with the alignment that explains it."""
     if max(reference.count(" "), hypothesis.count(" ")) > MAX_WORDS:
         raise InputError(f"a text may have up to {MAX_WORDS:,} words; split it")
     return word_errors(reference, hypothesis, _words(language))
