@@ -1,8 +1,10 @@
+import gc
 import json
 import os
 from math import inf
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process that tests start compiles it all
 
 import pytest
 import servers
@@ -20,9 +22,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--full", action="store_true", help="add the tests that need Chromium or Whisper"
-    )
+    parser.addoption("--full", action="store_true", help="add those that are slow or need more")
     parser.addoption("--postgres", action="store_true", help="keep every store in PostgreSQL")
     parser.addoption("--peers", action="store_true", help="add those that need the vendors' SDKs")
 
@@ -34,6 +34,11 @@ def pytest_collection_modifyitems(config, items):
             items[:] = [item for item in items if not item.get_closest_marker(mark)]
     if config.getoption("--postgres"):
         items[:] = [item for item in items if not item.get_closest_marker("sqlite")]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # so that no collection walks the libraries again
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(wrapper=True)

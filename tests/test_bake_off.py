@@ -221,6 +221,7 @@ def test_another_use_of_the_held_out_set_is_logged_and_a_stake_is_not_independen
     assert "used 1 time outside this plan" in found.tests[1].why and "a stake" in found.conclusion
 
 
+@pytest.mark.full
 def test_the_articles_400_scenarios():
     cases = held_out(400)
     plan(baseline=VENDORS[1])

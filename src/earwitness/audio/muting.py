@@ -14,9 +14,9 @@ def write_muted(
     paths: Sequence[Path], layout: Layout, rate_hz: int, muted: Timeline, target: Path
 ) -> Layout:
     """As FLAC, with the caller on the left. Both sides go, since each may echo the other."""
-    done, rate_hz = 0, min(rate_hz, 48_000)
+    done, rate_hz, channels = 0, min(rate_hz, 48_000), 1 if layout == "mixed" else 2
     with soundfile.SoundFile(
-        target, "w", rate_hz, 1 if layout == "mixed" else 2, "PCM_16", format="FLAC"
+        target, "w", rate_hz, channels, "PCM_16", format="FLAC", compression_level=0
     ) as file:
         for block in Decoded(paths, layout, rate_hz):
             samples, size = block.T.clip(-1, 1), block.shape[1]

@@ -182,7 +182,8 @@ def _add_to(connection: sa.Connection, known: Call, arrival: Arrival) -> Outcome
     body = record.model_dump_json(exclude_unset=True)
     append_fact(connection, known.id, "record", arrival.source, arrival.location, body)
     insert_missing(connection, blobs, [(sha256, known.id) for sha256 in audio_of(record)])
-    reindex(connection, load(connection, [known.id])[0].call)
+    now = load(connection, [known.id])[0].call
+    reindex(connection, now, words=(now.supplied, now.heard) != (known.supplied, known.heard))
     # The next scoring restores those that read none of what changed, without computing them.
     connection.execute(
         scores.update().where(scores.c.call_id == known.id, scores.c.rater == ""),

@@ -106,14 +106,15 @@ def originals(connection: sa.Connection, call_id: str) -> list[str]:
     return list(connection.scalars(query.order_by(facts.c.id)))
 
 
-def reindex(connection: sa.Connection, call: Call) -> None:
+def reindex(connection: sa.Connection, call: Call, *, words: bool = True) -> None:
     update = calls.update().where(calls.c.id == call.id).returning(calls.c.serial)
     serial = connection.scalar(update, call_columns(call))
     connection.execute(terms.delete().where(terms.c.call_id == call.id))
-    connection.execute(search.delete().where(search.c.rowid == serial))
     touch(connection, [call.id])
     insert_many(connection, terms, term_rows(call.id, call))
-    index(connection, [(serial, searchable(call.supplied, call.heard))])
+    if words:
+        connection.execute(search.delete().where(search.c.rowid == serial))
+        index(connection, [(serial, searchable(call.supplied, call.heard))])
 
 
 class Calls:
