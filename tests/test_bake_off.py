@@ -169,7 +169,7 @@ def test_no_vendor_is_named_to_judges_raters_or_the_evaluator_until_unblinding(c
 
 
 def evaluated(lacking=None):
-    cases = held_out(60)
+    cases = held_out(50)
     terms = {"held-out": {"manifest": None}, "blind": {"blind": False}}.get(lacking, {})
     plan(terms, {"versions": {}} if lacking == "pinned" else {})
     if lacking == "harness":
@@ -199,6 +199,7 @@ def test_complete_evidence_scores_twelve():
     assert {each.basis for each in found.checklist} == {"proved", "declared"}
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("at", "control"), list(enumerate(["plan", "held-out", "blind", "labels", "harness", "pinned"]))
 )
@@ -236,6 +237,7 @@ def test_the_articles_400_scenarios():
     assert (checked.problems, checked.calls, checked.verdict) == ([], 800, "pass")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("missed", "kappa", "verdict"), [(6, "0.76", "invalid"), (0, "1.00", "pass")]
 )

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import socket
+from functools import cache
 from queue import Queue
 from unittest.mock import Mock
 
@@ -53,9 +54,12 @@ def talk(monkeypatch):
     return place
 
 
+adapter = cache(TypeAdapter)
+
+
 def whole(type_, message):
     """Of that type, with no field that it lacks."""
-    made = TypeAdapter(type_).validate_python(message)
+    made = adapter(type_).validate_python(message)
     assert not made.model_extra, made.model_extra
     return made
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import textwrap
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from stage import WITH_PARROT, Stage, parrot, talk, write_json
 import earwitness
 from earwitness import Project, Score, scorer
 from earwitness.audio import listener
+from earwitness.core import digest
 from earwitness.text.language import PHRASES
 
 ALL = len(Project(Path(__file__).parent).scorers)
@@ -201,6 +203,7 @@ def test_a_version_follows_an_imported_constant_and_a_languages_phrases(monkeypa
 
     before = versions(8)
     monkeypatch.setitem(PHRASES["en"], "backchannels", ["aye"])
+    monkeypatch.setattr(digest, "_read_ours", cache(digest._read_ours.__wrapped__))  # a new process
     after = versions(4)
     assert before["check"] != after["check"] and before["backchannels"] != after["backchannels"]
 

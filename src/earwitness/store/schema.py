@@ -1,6 +1,7 @@
 """The tables. A change here needs a migration, and a test holds the two together."""
 
 import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
 
 # Alembic alters a SQLite table by copying it, and can only copy constraints that have names.
 metadata = sa.MetaData(
@@ -13,8 +14,19 @@ metadata = sa.MetaData(
 )
 
 _ROW_ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
-# It is ordered byte by byte, as in SQLite, whatever the database's locale is.
-_TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+
+class _Text(sa.Text):
+    """It is ordered byte by byte, as in SQLite, whatever the database's locale is."""
+
+
+@compiles(_Text, "postgresql")
+def _collated(*_: object, type_expression: object = None, **__: object) -> str:
+    # On the column alone. A parameter that names a collation is not valid everywhere.
+    return 'TEXT COLLATE "C"' if isinstance(type_expression, sa.Column) else "TEXT"
+
+
+_TEXT = _Text()
 _RATED = sa.text("rater != ''")
 
 
