@@ -18,6 +18,8 @@ from earwitness.core.case import Case
 DOCS = Path(__file__).parent.parent / "docs"
 MARK = "<!-- The rest is written by scripts/write_reference.py. -->\n"
 FILES = {"earwitness.yaml": Settings, "A plan": earwitness.Plan, "A case": Case}
+OURS = {"is_kept", "mirror", "on_storing", "expire", "spread"}
+"""The parameters by which the service calls these functions. They are not public."""
 KINDS = {"string": "text", "integer": "whole number", "boolean": "switch", "object": "mapping"}
 
 
@@ -38,8 +40,9 @@ def signature(name, function):
         bare = each.replace(annotation=each.empty)
         return bare if is_plain or each.default is each.empty else bare.replace(default=...)
 
-    parameters = map(shown, inspect.signature(function).parameters.values())
-    text = f"{name}{inspect.Signature(list(parameters))}".replace("Ellipsis", "...")
+    given = inspect.signature(function).parameters
+    parameters = [shown(each) for key, each in given.items() if key not in OURS]
+    text = f"{name}{inspect.Signature(parameters)}".replace("Ellipsis", "...")
     return textwrap.fill(text, 98, subsequent_indent="    ")
 
 

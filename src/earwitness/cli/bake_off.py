@@ -35,8 +35,7 @@ from earwitness.core.units import plural
 @click.option(
     "--refresh", is_flag=True, help="Retire the held-out set, and draw one from new callers."
 )
-@options.labels("Only calls with")
-@options.filters
+@options.choosing
 @options.as_json
 def split(
     suite: Path | None, into: Path, by: str, no_redact: bool, as_json: bool, **given: Any

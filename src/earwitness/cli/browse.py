@@ -35,9 +35,7 @@ def _heading(call: "Call") -> dict[str, Any]:
 
 
 @click.group(invoke_without_command=True, commands=[privacy.export, privacy.redact, privacy.erase])
-@options.labels("Only calls with")
-@click.option("--source", metavar="NAME", help="Only calls from there, such as vapi.")
-@options.filters
+@options.choosing
 @click.option("--sort", metavar="SCORER", help="Worst first by this scorer, or `newest`.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Only the first so many.")
 @options.as_json

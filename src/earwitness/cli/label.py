@@ -15,8 +15,7 @@ from earwitness.core.units import plural
 @click.option(
     "--size", type=int, default=100, show_default=True, metavar="N", help="How many calls."
 )
-@options.labels("Only calls with")
-@options.filters
+@options.choosing
 @options.as_json
 def start(scorer: str, raters: tuple[str, ...], size: int, as_json: bool, **given: Any) -> None:
     """Draw calls from across a scorer's range, for people to label.

@@ -94,6 +94,11 @@ filters = together(
         "--words", metavar="PHRASE", multiple=True, help="Only calls in which this was said."
     ),
 )
+choosing = together(
+    labels("Only calls with"),
+    click.option("--source", metavar="NAME", help="Only calls from there, such as vapi."),
+    filters,
+)
 
 
 class _Number(click.ParamType):  # type: ignore[type-arg]

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from earwitness.workflows.redact import Redacted
 
 _COPIES_SHOWN = 20
-_choosing = options.together(options.labels("Only calls with"), options.filters)
 _names = click.argument("names", metavar="[ID]...", nargs=-1)
 _yes = click.option(
     "--yes", is_flag=True, help="Do not ask first. Calls named by id need no asking."
@@ -37,7 +36,7 @@ _yes = click.option(
 @click.option("--audio", is_flag=True, help="With .jsonl: the recordings, in a folder beside it.")
 @click.option("--originals", is_flag=True, help="With .jsonl: the platforms' own records too.")
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
-@_choosing
+@options.choosing
 @options.as_json
 def export(
     path: Path,
@@ -119,7 +118,7 @@ def redact_stored(project: "Project", selection: "Selection", as_json: bool) -> 
 @click.command()
 @_names
 @_yes
-@_choosing
+@options.choosing
 @options.as_json
 def redact(names: tuple[str, ...], yes: bool, as_json: bool, **given: Any) -> None:
     """Replace personal details in the store itself, and mute them.
@@ -150,7 +149,7 @@ def redact(names: tuple[str, ...], yes: bool, as_json: bool, **given: Any) -> No
 @click.option("--expired", is_flag=True, help="Calls older than retention_days in the settings.")
 @click.option("--dry-run", is_flag=True, help="Show what would go, and erase nothing.")
 @_yes
-@_choosing
+@options.choosing
 @options.as_json
 def erase(
     names: tuple[str, ...],

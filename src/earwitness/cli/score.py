@@ -132,8 +132,7 @@ def _report(
 
 @click.command()
 @_reporting
-@options.labels("Only calls with")
-@options.filters
+@options.choosing
 @options.as_json
 def report(path: Path | None, audio_mb: float, as_json: bool, **given: Any) -> None:
     """Write one offline HTML file to read and listen to.

@@ -30,6 +30,8 @@ def fraction(text: str | float, of: str) -> float:
 
 @dataclass(frozen=True)
 class Metric:
+    """What is compared: a column or a scorer, its statistic, and any margin or threshold."""
+
     name: str
     statistic: str | None = None
     """`mean`, or a percentile such as `p95`. None leaves it to the source of the values."""

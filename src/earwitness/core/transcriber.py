@@ -13,6 +13,8 @@ WINDOW_MS = 30_000
 
 
 class Recognised(NamedTuple):
+    """What a transcriber gives: its words, and their language if it knows that."""
+
     words: list[Word]
     language: str | None
 

@@ -27,7 +27,9 @@ def agreement(
     judge: str | None = None,
     sheet: str | None = None,
 ) -> Agreement:
-    """`order` lists labels that are words, lowest first. `rate` is a label whose rate to correct.
+    """Check people against each other, and judges against them.
+
+    `order` lists labels that are words, lowest first. `rate` is a label whose rate to correct.
 
     With `judge`, the other judges are left out.
     """

@@ -34,7 +34,9 @@ def audit(
     project: Project | None = None,
     progress: Progress = silently,
 ) -> Audit:
-    """`source` is a bundle, which needs no project, or a run. Any report goes to `path`."""
+    """Score an evaluation's independence.
+
+    `source` is a bundle, which needs no project, or a run. Any report goes to `path`."""
     target = page_path(path, "audit.html") if path else None
     with tempfile.TemporaryDirectory() as scratch:
         units = {name: each.unit for name, each in Project(scratch).scorers.items()}

@@ -94,7 +94,8 @@ def bundle(
     progress: Progress = silently,
     is_kept: bool = True,
 ) -> Bundled:
-    """One that is not kept is only to be read here, and is not logged as a copy."""
+    """Write a run's evidence as one signed archive."""
+    # One that is not kept is only to be read here, and is not logged as a copy.
     project, target = project or Project(), Path(path).absolute()
     record, store = stored(name, project), project.store
     if not record.decisions or None in record.cases or not record.is_intact:

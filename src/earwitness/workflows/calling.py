@@ -136,7 +136,7 @@ def ready(
 def call(target: str, *lines: Line, project: Project | None = None, **options: Any) -> Called:
     """Phone an agent, hear out its greeting and its answer to each line, and store the call.
 
-    `target` is an address, an agent's name, or `practice`. The options are those of `Script`.
+    `target` is an address, an agent's name, or `practice`. The options are those of the command.
     """
     project = project or Project()
     grader = CallGrader(project, set())

@@ -41,7 +41,9 @@ def compare(
     layout: Layout | None = None,
     project: "Project | None" = None,
 ) -> Comparison:
-    """`table` is a file or rows. Without one, the arms are selections of stored calls."""
+    """Say whether one arm is really better, or that it cannot be told.
+
+    `table` is a file or rows. Without one, the arms are selections of stored calls."""
     if not isinstance(looks, Looks | None):
         raise InputError("give looks as Looks(count, planned)")
     question = Question(

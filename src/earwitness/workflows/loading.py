@@ -84,7 +84,9 @@ def load(
     progress: Progress = silently,
     **options: Any,
 ) -> Load:
-    """`calls` is the most at once, or each step's number. The rest is as for `call`."""
+    """Place many calls at once.
+
+    `calls` is the most at once, or each step's number. The rest is as for `call`."""
     sizes = ramp(calls) if isinstance(calls, int) else list(calls)
     if not sizes or len(sizes) > 20 or not all(1 <= each <= MAX_CALLS for each in sizes):
         raise InputError(f"a load has up to 20 steps, each of 1 to {MAX_CALLS:,} calls")

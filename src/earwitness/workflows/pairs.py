@@ -15,7 +15,9 @@ QUESTION = "In which call does the agent serve the caller better?"
 def judge_pair(
     first: str, second: str, question: str = QUESTION, *, project: Project | None = None
 ) -> Score:
-    """Its value is `first`, `second` or `tie`. Each judge sees them in both orders."""
+    """Ask the judges which of two calls is better.
+
+    Its value is `first`, `second` or `tie`. Each judge sees them in both orders."""
     project = project or Project()
     if project.judges is None or (panel := project.judges.panel(hears=False)) is None:
         raise InputError("no judge is configured; add one under `judges` in earwitness.yaml")

@@ -126,7 +126,9 @@ def noise(
     tried: int = 1,
     layout: Layout | None = None,
 ) -> dict[str, MetricNoise]:
-    """From repeats, if the table has them, and otherwise from arms that are the same agent."""
+    """Measure how far each metric moves by chance.
+
+    From repeats, if the table has them, and otherwise from arms that are the same agent."""
     aim = _aim(power, looks, tried)
     metrics = [metrics] if isinstance(metrics, str) else metrics
     outcomes = read_outcomes(table, metrics or None, (), layout or Layout())

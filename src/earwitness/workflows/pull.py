@@ -63,10 +63,8 @@ def pull(
     project: Project | None = None,
     progress: Progress = silently,
 ) -> Imported:
-    """Import the calls made since the last pull from `vapi`, `retell`, `elevenlabs` or `twilio`.
-
-    `on_storing` is given the ids of each batch. Without `expire`, no old call is erased after it.
-    """
+    """Import the calls made since the last pull from `vapi`, `retell`, `elevenlabs` or `twilio`."""
+    # `on_storing` is given the ids of each batch. Without `expire`, no old call is erased after it.
     project = project or Project()
     if platform not in APIS:
         raise InputError(f"cannot pull from {platform!r}; choose from {', '.join(APIS)}")

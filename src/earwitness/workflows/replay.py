@@ -34,7 +34,9 @@ def replay(
     progress: Progress = silently,
     **changes: Any,
 ) -> RunResult:
-    """Each agent is a name in the settings, or `module:function`.
+    """Have agents take each frozen turn again.
+
+    Each agent is a name in the settings, or `module:function`.
 
     `changes` are an agent's settings, such as `base_url`, `model` and `prompt`. They make the
     candidate, or alter each. The baseline `unchanged` is the first without them; or, if they make

@@ -96,7 +96,9 @@ def confirmed(project: Project, most: int | None = None) -> Iterator[Confirmed]:
 def freeze_confirmed(
     suite: str | os.PathLike[str], *, project: Project | None = None
 ) -> FrozenCases:
-    """Each with its reviewer's rule, or else held to the scorer that found it."""
+    """Make a case of each confirmed finding.
+
+    Each with its reviewer's rule, or else held to the scorer that found it."""
     project, result = project or Project(), FrozenCases()
     for each in confirmed(project):
         call, scorer, rule = each.moment.call, each.moment.scorer, each.label.score.reason

@@ -37,7 +37,9 @@ def stored(name: str, project: Project) -> Run:
 
 
 def show_run(name: str = "last", *, project: Project | None = None) -> RunResult:
-    """Its verdict is worked out anew from its log."""
+    """A stored run.
+
+    Its verdict is worked out anew from its log."""
     project = project or Project()
     return result_of(stored(name, project), project)
 

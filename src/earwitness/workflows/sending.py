@@ -25,7 +25,9 @@ def _service(url: str | None) -> Web:
 def send_call(
     call: Mapping[str, Any], audio: Audio | None = None, *, url: str | None = None
 ) -> str:
-    """Returns its source id, once it is safely stored. It keeps trying for half a minute.
+    """Send a finished call to the service.
+
+    Returns its source id, once it is safely stored. It keeps trying for half a minute.
 
     `url` is EARWITNESS_URL unless it is given, and the secret is EARWITNESS_API_SECRET.
     """

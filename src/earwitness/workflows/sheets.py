@@ -30,7 +30,9 @@ def _column(criterion: str) -> str:
 def export_labels(
     round_id: str, rater: str, path: str | os.PathLike[str], *, project: Project | None = None
 ) -> int:
-    """Gives how many calls it has. It holds their words as they were said, and their own labels."""
+    """Write a rater's queue as a spreadsheet.
+
+    Gives how many calls it has. It holds their words as they were said, and their own labels."""
     project, target = project or Project(), Path(path)
     round_, rater = round_named(round_id, project), person(rater)
     rubric, items = round_.rubric, queue(round_, rater, project)
@@ -94,7 +96,9 @@ def _rows(path: Path, sheet: str | None) -> Iterator[tuple[int, dict[str, str]]]
 def import_labels(
     path: str | os.PathLike[str], *, sheet: str | None = None, project: Project | None = None
 ) -> int:
-    """Gives how many labels it had. If any row is bad, none is stored."""
+    """Take a filled-in spreadsheet back.
+
+    Gives how many labels it had. If any row is bad, none is stored."""
     project = project or Project()
     rounds = {each.id: each for each in project.store.labels.rounds()} if project.has_store else {}
     items = {each.id: each for each in project.store.labels.items(list(rounds))} if rounds else {}

@@ -64,7 +64,9 @@ def split(
     refresh: bool = False,
     project: Project | None = None,
 ) -> Split:
-    """`source` is stored calls, which become scenarios, or a folder of cases. `share` is held out.
+    """Make development and held-out sets.
+
+    `source` is stored calls, which become scenarios, or a folder of cases. `share` is held out.
 
     `refresh` retires the held-out set to development, and draws a new one from unseen callers.
     """

@@ -14,7 +14,9 @@ from earwitness.workflows.project import Project
 
 
 def summarise(selection: Selection | None = None, *, project: Project | None = None) -> list[Group]:
-    """One group for each kind of caller, the largest first."""
+    """Each scorer's estimates over the selected calls.
+
+    One group for each kind of caller, the largest first."""
     project = project or Project()
     return groups_of(calls(selection, project=project), project)
 

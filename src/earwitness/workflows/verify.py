@@ -47,7 +47,9 @@ class Verified:
 def verify(
     bundle: str | os.PathLike[str], *, plan_hash: str | None = None, progress: Progress = silently
 ) -> Verified:
-    """Raises `InputError` if it cannot be read as a bundle at all."""
+    """Check a bundle, offline and with no project.
+
+    Raises `InputError` if it cannot be read as a bundle at all."""
     with Reader(Path(bundle)) as archive:
         return checked(archive, plan_hash, progress)[0]
 
