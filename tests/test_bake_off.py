@@ -380,11 +380,14 @@ def test_a_replayed_suite_can_be_bundled_with_no_registration():
 def test_a_split_has_names_that_can_be_said_and_no_call_that_acted_a_case():
     cases = held_out(6)
     place(cases)
-    said = "A: Who is calling? / C: My name is Xiomara Okonkwo, and I need a table."
-    write("named.json", script(said, id="named", expected={"name": "Xiomara Okonkwo"}))
+    said = "A: Who is it? / C: My name is Xiomara Okonkwo, O-K-O-N-K-W-O, and I need Lipitor."
+    expected = {"name": "Xiomara Okonkwo", "medication_name": "Lipitor"}
+    write("named.json", script(said, id="named", expected=expected))
     earwitness.import_calls("named.json")
     again = earwitness.split("again")
     assert len(again.skipped) == 12 and "acts out a case" in again.skipped[0]
     [path] = Path("again").glob("*/named.yaml")
     given, family = load_mapping(path)["facts"]["name"].split()
     assert given in sayable._GIVEN and family in sayable._FAMILY
+    assert "-".join(family.upper()) in load_mapping(path)["opening"]
+    assert load_mapping(path)["facts"]["medication_name"] == "Lipitor"

@@ -65,6 +65,11 @@ def test_from_a_judge_to_its_status(follow):
         Path("earwitness.yaml").write_text(settings + others)
         follow(score + draw)
         fill_in(lambda row: "fail" if clinic.RUDE in row else "pass")
+        whole = Path("b.csv").read_text()
+        Path("b.csv").write_text(whole.replace(",pass,", ",maybe,", 1))
+        follow(read.splitlines()[0], 2)
+        assert json.loads(follow("earwitness label --json"))["done"] == {"a": 0, "b": 0}
+        Path("b.csv").write_text(whole)
         assert "validated" in follow(read)
 
 
@@ -86,7 +91,7 @@ def test_from_a_buyers_calls_to_an_audit(follow):
 
 @pytest.mark.full
 def test_from_one_call_to_a_comparison(follow, on_a_busy_machine):
-    """One case stands for the ten, which take ten minutes."""
+    """One case stands for the ten, which take a quarter of an hour."""
     call, power, init, run, compare = blocks("guides/tuning.md", "sh")
     follow(call + power + init)
     assert next(earwitness.calls()).scores["reply_gap"].status == "ok"

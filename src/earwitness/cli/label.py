@@ -86,7 +86,7 @@ def import_(paths: tuple[Path, ...], sheet: str | None, as_json: bool) -> None:
     from earwitness.workflows.sheets import import_labels
 
     with Project() as project:
-        count = sum(import_labels(each, sheet=sheet, project=project) for each in paths)
+        count = import_labels(*paths, sheet=sheet, project=project)
     if as_json:
         options.emit({"labels": count})
     else:

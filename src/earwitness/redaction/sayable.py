@@ -1,6 +1,10 @@
 """Stand-ins for names that a caller is to say. No recogniser gets random letters right."""
 
 import random
+import re
+
+from earwitness.redaction.letters import spellings
+from earwitness.redaction.passage import Edit, Passage, language
 
 _GIVEN = (
     "Adam Alice Amanda Andrew Angela Anthony Barbara Benjamin Betty Brenda Bruce Carlos Charles "
@@ -27,3 +31,16 @@ def sayable(stand_in: str, *, is_surname: bool = False) -> dict[str, str]:
         word: random.Random(word.casefold()).choice(_FAMILY if at or is_surname else _GIVEN)
         for at, word in enumerate(stand_in.split())
     }
+
+
+def renamed(text: str, names: dict[str, str], code: str) -> str:
+    """With each name in place of its stand-in, where that is said or spelt."""
+    passage, edits = Passage(text, language(code)), list[Edit]()
+    for spelt in spellings(passage):
+        found = sorted((spelt.letters.find(old.casefold()), old) for old in names)
+        for at, old in (each for each in found if each[0] >= 0 and each[1][1:]):
+            first, last = spelt.indexes[at], spelt.indexes[at + len(old) - 1]
+            start, end = passage.places[first][0], passage.places[spelt.examples.get(last, last)][1]
+            if not edits or edits[-1].end <= start:
+                edits.append(Edit(start, end, "-".join(names[old].upper())))
+    return re.sub(r"[\w'-]+", lambda word: names.get(word[0], word[0]), passage.edited(edits))

@@ -71,7 +71,8 @@ def _next_step(check: Check, noun: str) -> str:
         return ""
     more = plural(check.need.cases, f"more {noun}") + (" in each arm" if check.baseline else "")
     calls = "" if check.need.calls == check.need.cases else f"{check.need.calls:,} more calls; "
-    more += f" ({calls}{plural(check.need.total_cases, noun)} in all)"
+    each = "in each" if check.baseline else "in all"
+    more += f" ({calls}making {plural(check.need.total_cases, noun)} {each})"
     if check.difference.low is None or check.difference.high is None:
         return f" It takes at least {more} to put limits on it."
     distance = change(check.need.distance, check.unit, signed=False)

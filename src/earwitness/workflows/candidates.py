@@ -4,6 +4,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -15,7 +16,9 @@ from earwitness.core.case import Case
 from earwitness.core.errors import InputError
 from earwitness.core.registration import Manifest
 from earwitness.core.selection import Selection
-from earwitness.redaction.sayable import sayable
+from earwitness.redaction.calls import unknown_language
+from earwitness.redaction.keys import ROOT, kind_of_key
+from earwitness.redaction.sayable import renamed, sayable
 from earwitness.scorers.outcomes import matter
 from earwitness.text.entities import kind_of
 from earwitness.workflows.as_scenario import as_scenario, with_recordings
@@ -96,7 +99,8 @@ def _from_call(
     call = scored.call
     real = as_scenario(call)
     scenario = as_scenario(redactor.of(call).call()) if redactor and not call.redacted else real
-    scenario = _with_sayable_names(scenario) if redactor or call.redacted else scenario
+    if (redactor or call.redacted) and not unknown_language(call):
+        scenario = _with_sayable_names(scenario, {} if call.redacted else real, call.language)
     if recorded and not (
         call.recording and call.recording.layout != "mixed" and (call.heard or call.aligned)
     ):
@@ -131,15 +135,15 @@ def _from_call(
     )
 
 
-def _with_sayable_names(scenario: dict[str, Any]) -> dict[str, Any]:
+def _with_sayable_names(
+    scenario: dict[str, Any], real: dict[str, Any], language: str
+) -> dict[str, Any]:
+    """Only stand-ins change. A drug's or a plan's name is none."""
     facts, names = scenario.get("facts", {}), dict[str, str]()
     for key, value in facts.items():
-        if kind_of(key) == "name":
+        if kind_of_key(key, ROOT) == "name" and value != real.get("facts", {}).get(key):
             names = sayable(value, is_surname=bool(re.search("last|sur|family", key, re.I))) | names
-
-    def said(text: str) -> str:
-        return re.sub(r"[\w'-]+", lambda word: names.get(word[0], word[0]), text)
-
+    said = partial(renamed, names=names, code=language)
     changed = {key: said(scenario[key]) for key in ("goal", "opening")}
     return scenario | changed | ({"facts": {k: said(v) for k, v in facts.items()}} if facts else {})
 

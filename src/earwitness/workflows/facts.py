@@ -60,12 +60,12 @@ def _rows(path: Path, errors: list[str]) -> Iterator[tuple[str, str, dict[str, A
 
 def _as_typed(name: str, text: str) -> str:
     """Undo what a spreadsheet does to a number or a date, or the agent would be blamed for it."""
-    if re.fullmatch(r"\d\.\d+e[-+]?\d{1,2}", text, re.IGNORECASE):
+    if re.fullmatch(r"\d(\.\d+e[-+]?|e[-+])\d{1,2}", text, re.IGNORECASE):
         if kind_of(name) not in {"amount", "count"}:
             raise ValueError(f"{name} was rounded to {text}; format its column as text")
         return f"{Decimal(text):f}"
-    if kind_of(name) == "date" and re.fullmatch(r"[3-5]\d{4}", text):
-        return str(_SHEETS_DAY_0 + timedelta(int(text)))
+    if kind_of(name) == "date" and re.fullmatch(r"[3-5]\d{4}(\.\d+)?", text):
+        return str(_SHEETS_DAY_0 + timedelta(int(text[:5])))
     return re.sub(r"(?<=\d)\s(?=\d{3}(?!\d))", "", text) if kind_of(name) == "amount" else text
 
 

@@ -53,7 +53,10 @@ def cut(call: Call, turn: int) -> Cut:
     )
     if start is None:
         near = sorted(sorted(agent_turns(call), key=lambda each: abs(each - turn))[:8])
-        cure = f"the nearest that are, are {', '.join(map(str, near))}" if near else "it has none"
+        none = (
+            "it has none" if call.said else "it has no transcript, which `earwitness score` makes"
+        )
+        cure = f"the nearest that are, are {', '.join(map(str, near))}" if near else none
         raise InputError(f"turn {turn} of {call.source_id} is not the agent's; {cure}")
     if any(isinstance(line, Utterance) and line.speaker == "unknown" for line in lines[:start]):
         raise InputError(f"{call.source_id}: it is not known who spoke in some turn before {turn}")

@@ -94,16 +94,18 @@ def _rows(path: Path, sheet: str | None) -> Iterator[tuple[int, dict[str, str]]]
 
 
 def import_labels(
-    path: str | os.PathLike[str], *, sheet: str | None = None, project: Project | None = None
+    *paths: str | os.PathLike[str], sheet: str | None = None, project: Project | None = None
 ) -> int:
-    """Take a filled-in spreadsheet back.
+    """Take filled-in spreadsheets back, and give how many labels they had.
 
-    Gives how many labels it had. If any row is bad, none is stored."""
+    If any row is bad, none is stored.
+    """
     project = project or Project()
     rounds = {each.id: each for each in project.store.labels.rounds()} if project.has_store else {}
     items = {each.id: each for each in project.store.labels.items(list(rounds))} if rounds else {}
     found: dict[tuple[str, str], dict[Item, Score]] = {}
-    for number, row in _rows(Path(path), sheet):
+    answered = set()
+    for path, number, row in ((e, *each) for e in paths for each in _rows(Path(e), sheet)):
         try:
             if (item := items.get(row["item"].casefold().removeprefix(_ITEM))) is None:
                 raise InputError(
@@ -118,12 +120,13 @@ def import_labels(
                 raise InputError(f"it needs the column {lacking[0]}")
             answers = {name: _answer(row[each], round_.rubric) for name, each in columns.items()}
             if any(answers.values()):
+                answered.add(path)
                 score = round_.rubric.score(answers, _unguarded(row.get("note", "")))
                 if found.setdefault((round_.id, rater), {}).setdefault(item, score) != score:
                     raise InputError("an earlier row gives this item another label")
         except InputError as error:
             raise InputError(f"{path}, row {number}: {error}") from None
-    if not found:
+    for path in (each for each in paths if each not in answered):
         raise InputError(f"{path}: no answer is filled in")
     for (round_id, rater), labels in found.items():
         put_labels(rounds[round_id], rater, list(labels.items()), project)
