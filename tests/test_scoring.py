@@ -6,15 +6,18 @@ import textwrap
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from pydantic import ValidationError
 from stage import WITH_PARROT, Stage, parrot, talk, write_json
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import earwitness
 from earwitness import Project, Score, scorer
 from earwitness.audio import listener
+from earwitness.cli import terminal
 from earwitness.core import digest
 from earwitness.text.language import PHRASES
 
@@ -68,6 +71,27 @@ def test_a_new_listener_outdates_what_it_heard(monkeypatch):
     monkeypatch.setattr(listener, "version", lambda: "newer")
     assert list(earwitness.show("0").scores) == DEAF  # they read no audio
     assert earwitness.score().listened == 3
+
+
+@pytest.mark.usefixtures("recorded")
+def test_a_batch_holds_numpy_to_one_thread_and_then_lets_it_go():
+    def threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    seen = []
+    with threadpool_limits(2, "blas"):
+        earwitness.score(progress=lambda *_: seen.append(min(threads())))
+        assert (seen, 1 in threads()) == ([2, 1, 1, 1], False)
+
+
+def test_progress_in_a_log_is_a_line_a_minute(monkeypatch, capsys):
+    monkeypatch.setattr(terminal, "time", SimpleNamespace(monotonic=lambda: now_s))
+    now_s = 0
+    with terminal.progress_bar() as progress:
+        for done in range(1, 8):
+            now_s = 25 * done
+            progress("Calling", done, 7)
+    assert tuple(capsys.readouterr()) == ("", "Calling: 3 of 7\nCalling: 6 of 7\n")
 
 
 @pytest.mark.usefixtures("recorded")

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import textwrap
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -11,12 +12,13 @@ from unicodedata import normalize
 
 from earwitness.cli.options import printable
 from earwitness.core.units import plural
-from earwitness.workflows.progress import Progress, silently
+from earwitness.workflows.progress import Progress
 
 if TYPE_CHECKING:
     from earwitness.workflows.report import Report
 
 _WORST_SHOWN = 5
+_LOGGED_EVERY_S = 60
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -55,10 +57,23 @@ def table(
         say("  ".join(padded).rstrip(), "" if number else "dim")
 
 
+def _logged() -> Progress:
+    """A CI job that prints nothing for long looks hung, and may be stopped."""
+    last_s = time.monotonic()
+
+    def tell(stage: str, done: int, total: int | None) -> None:
+        nonlocal last_s
+        if time.monotonic() - last_s >= _LOGGED_EVERY_S:
+            last_s = time.monotonic()
+            print(f"{stage}: {done:,}" + (f" of {total:,}" if total else ""), file=sys.stderr)
+
+    return tell
+
+
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     if not sys.stderr.isatty():
-        yield silently
+        yield _logged()
         return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn

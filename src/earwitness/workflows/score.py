@@ -6,6 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
 
+from threadpoolctl import threadpool_limits
+
 from earwitness.core.digest import digest
 from earwitness.core.selection import Selection
 from earwitness.core.transcriber import Transcriber
@@ -128,6 +130,7 @@ def _gathered(
 ) -> Iterator[Gathered]:
     """Threads use every core here, since NumPy and CTranslate2 release the interpreter's lock."""
     pool = ThreadPoolExecutor(workers)
+    blas = threadpool_limits(1, "blas")  # its own threads would fight ours, and double the time
     running: deque[Future[Gathered]] = deque()
     try:
         for stored in calls:
@@ -141,3 +144,4 @@ def _gathered(
             yield running.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+        blas.restore_original_limits()
