@@ -65,9 +65,9 @@ def main():
         for folder in sorted(Path(scratch).glob("*-Command-*-served")):
             with chdir(folder):
                 served[f"{int(folder.name.split('-')[2]):,} calls"] = endpoints.timed(public)
-        names = next(iter(served.values()), ())
-        rows = ([name, *(f"{each[name]:,.0f}" for each in served.values())] for name in names)
-        table(["Median, in ms", *served], rows)
+        if names := next(iter(served.values()), ()):
+            rows = ([name, *(f"{each[name]:,.0f}" for each in served.values())] for name in names)
+            table(["Median, in ms", *served], rows)
 
 
 if __name__ == "__main__":
