@@ -79,7 +79,7 @@ def row(name, detector, files, leak, scratch):
     count = Counter()
     for file in files:
         found = DETECTORS[detector](with_leak(file, leak, scratch))
-        count += sum(map(tally, found, reference(file)), Counter())
+        count += sum(map(tally, found, reference(file), strict=True), Counter())
     f1s = [f"{2 * count[f'{part}both'] / count[f'{part}either']:.3f}" for part in ("", "inner_")]
     return [name, detector, *f1s, f"{count['found']} of {count['segments']}", count["wordless"]]
 

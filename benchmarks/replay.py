@@ -59,7 +59,7 @@ async def serve(listening):
             while headers := (await reader.readuntil(b"\r\n\r\n")).lower():
                 await reader.readexactly(int(headers.partition(b"content-length:")[2].split()[0]))
                 writer.write(f"{head}\r\n\r\n{reply}".encode())
-        except (asyncio.IncompleteReadError, ConnectionError):
+        except asyncio.IncompleteReadError, ConnectionError:
             writer.close()
 
     await (await asyncio.start_server(answer, sock=listening)).serve_forever()

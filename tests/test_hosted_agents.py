@@ -411,3 +411,16 @@ def test_a_prompt_with_logic_is_run_as_liquid():
     assert prompts.unfilled(template, moment) == {"other"}
     with pytest.raises(EarwitnessError, match="Liquid"):
         prompts.filled("{% if %}", moment)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{% for i in (1..400) %}{% for j in (1..400) %}{% endfor %}{% endfor %}",
+        "{% for i in (1..5000) %}" + "x" * 1000 + "{% endfor %}",
+    ],
+    ids=["loops", "output"],
+)
+def test_a_prompt_that_runs_away_is_stopped(template):
+    with pytest.raises(EarwitnessError, match="Liquid"):
+        prompts.filled(template, earwitness.Moment([], None, [], {}, None, None))

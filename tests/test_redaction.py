@@ -72,7 +72,7 @@ def test_what_is_replaced_and_what_is_not(text):
     parts = re.split("[«»]", " / ".join(line[3:] for line in text.split(" / ") if line[0] != "T"))
     pattern = "".join("(.+?)" if at % 2 else re.escape(part) for at, part in enumerate(parts))
     assert (found := re.fullmatch(pattern, spoken(redacted))), spoken(redacted)
-    assert not any(map(str.__eq__, found.groups(), parts[1::2])), spoken(redacted)
+    assert not any(map(str.__eq__, found.groups(), parts[1::2], strict=True)), spoken(redacted)
     if not re.search(r"«[a-zA-Z]", text):
         assert re.sub(r"\d", "0", spoken(redacted)) == re.sub(r"\d", "0", spoken(original))
 

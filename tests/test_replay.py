@@ -168,7 +168,7 @@ def test_functions_and_endpoints_get_the_same_moment():
     write_case("c", variables={"word": "Certainly"}, node="greeting")
     Path("own_agents.py").write_text(
         "import time\n"
-        "def plain(moment): return moment.variables['word']\n"
+        "def plain(moment: OnlyForTypeCheckers): return moment.variables['word']\n"
         "async def waiting(moment): return {'content': plain(moment)}\n"
         "def crashing(moment): raise KeyError('oops')\n"
         "def stuck(moment): time.sleep(5)\n"

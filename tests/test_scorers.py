@@ -2,7 +2,7 @@
 
 import pytest
 
-from earwitness import Call, Span, Word
+from earwitness import Call, Score, Span, Word, scorer
 from earwitness.audio import turns
 from earwitness.core.listening import Lane, Listening
 from earwitness.core.transcript import Transcript, Utterance
@@ -62,6 +62,14 @@ def test_each_reply_gap_is_an_observation_and_slow_ones_are_findings():
     assert (score.value, [each.value for each in score.observations]) == (700, [500, 3000, 700])
     assert [(each.span, each.severity) for each in score.findings] == [(Span(5000, 8000), 1.5)]
     assert len(waiting.reply_gap.using(slow_ms="600")(example).findings) == 2
+
+
+def test_a_scorer_may_be_annotated_with_names_that_only_a_type_checker_has():
+    @scorer()
+    def counted(call: Unknown, least: int = 1, extra: Unknown = None) -> Unknown:  # noqa: F821
+        return Score.of(least, "")
+
+    assert counted.using(least="3", extra="any").settings == {"least": 3, "extra": "any"}
 
 
 def test_the_greeting_is_timed_from_the_end_of_the_ringing():

@@ -62,7 +62,7 @@ class CaseItem(pytest.Item):
         if results[self._key].status == "error":
             pytest.fail(results[self._key].reason, pytrace=False)
 
-    def _run(self, done: set[Path]) -> dict[tuple[Path, str], "CaseResult"]:
+    def _run(self, done: set[Path]) -> dict[tuple[Path, str], CaseResult]:
         """All that pytest selected are one run, so that they go at once. xdist's go one by one.
 
         Scenarios and frozen turns cannot share a run.
@@ -109,7 +109,7 @@ class CaseItem(pytest.Item):
         return self.path, 0, self.name
 
 
-def _case_in(path: Path) -> "Case | None":
+def _case_in(path: Path) -> Case | None:
     """A bad file is its own test's error."""
     from earwitness.config.suites import load_suite
     from earwitness.core.errors import InputError

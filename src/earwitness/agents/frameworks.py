@@ -11,6 +11,7 @@ from earwitness.agents.stepping import Answer, CrashError
 from earwitness.config.plugins import load_object
 from earwitness.core.agent import AgentSettings, Moment, RefusalError, SetUpError
 from earwitness.core.errors import InputError
+from earwitness.core.signatures import signature
 from earwitness.importers.messages import text_of
 
 
@@ -19,7 +20,7 @@ class Framework(ABC):
 
     def __init__(self, name: str, folder: Path, timeout_s: float) -> None:
         self._name, self._object, self._timeout_s = name, load_object(name, folder), timeout_s
-        takes = inspect.signature(self._object).parameters if callable(self._object) else {}
+        takes = signature(self._object).parameters if callable(self._object) else {}
         self._takes_variables = "variables" in takes
         for each in takes.values():
             is_variadic = each.kind in {each.VAR_POSITIONAL, each.VAR_KEYWORD}

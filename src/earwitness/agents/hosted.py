@@ -13,7 +13,7 @@ from earwitness.importers.platforms.payload import dig, entries, number, text
 from earwitness.net.keys import key_from
 from earwitness.net.web import Web
 
-Get = Callable[[str, object], Any]
+type Get = Callable[[str, object], Any]
 _FILLED_IN = ("dynamic_variable", "constant_value", "is_system_provided", "is_omitted")
 
 

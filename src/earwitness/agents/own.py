@@ -18,6 +18,7 @@ from earwitness.config.plugins import load_object
 from earwitness.core.agent import AgentSettings, Moment, RefusalError, SetUpError
 from earwitness.core.digest import code_digest
 from earwitness.core.errors import InputError
+from earwitness.core.signatures import signature
 from earwitness.net.keys import bearer
 from earwitness.net.web import Web
 
@@ -71,8 +72,8 @@ class Function:
         self._name, self._timeout_s = name, timeout_s
         function: Any = load_object(name, folder)
         try:
-            inspect.signature(function).bind(None)
-        except (TypeError, ValueError):
+            signature(function).bind(None)
+        except TypeError, ValueError:
             raise InputError(f"{name} must be a function of one argument, the moment") from None
         self._function, self._code = function, code_of(name)
 

@@ -29,17 +29,15 @@ _CLOCK = {
 def _parsed(template: str) -> Any:
     import liquid
 
-    class Bounded(liquid.Environment):
-        loop_iteration_limit, output_stream_limit = 100_000, 2**22
-
-    @liquid.filter.with_context
-    def date(given: Any, form: str, zone: str = "UTC", *, context: Any) -> str:
+    def date(context: liquid.FilterContext, given: object, form: str, zone: str = "UTC") -> str:
         now = context.resolve("now")
-        at = parse(now if given in ("now", "today") else str(given), fuzzy=True)
+        at = parse(str(now if given in ("now", "today") else given), fuzzy=True)
         return at.replace(tzinfo=at.tzinfo or UTC).astimezone(ZoneInfo(zone)).strftime(form)
 
-    (environment := Bounded()).add_filter("date", date)
-    return environment.from_string(template)
+    limits = liquid.ResourceLimits(max_loop_iterations=100_000, max_render_size=2**22)
+    environment = liquid.Environment(resource_limits=limits)
+    environment.filters["date"] = date
+    return environment.parse(template)
 
 
 @contextmanager

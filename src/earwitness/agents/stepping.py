@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 from earwitness.agents.definitions import Definition
 from earwitness.agents.messages import call_of, result_of
@@ -12,8 +12,6 @@ from earwitness.core.errors import ProviderError
 from earwitness.importers.messages import requests_in, text_of
 from earwitness.net.retry import PassingError, with_retries
 from earwitness.net.web import GarbledError
-
-T = TypeVar("T")
 
 
 class CrashError(Exception):
@@ -33,7 +31,7 @@ class Model(Protocol):
     def answer(self, moment: Moment) -> Answer: ...
 
 
-def blamed(request: Callable[[], T]) -> T:
+def blamed[T](request: Callable[[], T]) -> T:
     """Sort a failed request by whose fault it is."""
     try:
         return request()

@@ -132,5 +132,5 @@ def _lane(odds: Floats, tone_odds: Floats, level: Floats) -> Lane:
 
 def _loudness(level: Floats) -> str:
     peaks = np.maximum.reduceat(level, np.arange(_SLICES) * len(level) // _SLICES)
-    height = 10 ** ((peaks - max(peaks.max(), -45)) / 35)
+    height = 10 ** ((peaks - peaks.max(initial=-45)) / 35)
     return "".join(_DIGITS[np.round(height * 35).astype(int)])

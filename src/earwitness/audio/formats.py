@@ -129,7 +129,7 @@ def _compressed(path: Path) -> Iterator[Stream]:
     def blocks() -> Iterator[Floats]:
         try:
             yield from _in_real_time(container.decode(audio), coded.rate, coded.layout)
-        except (av.FFmpegError, ValueError):
+        except av.FFmpegError, ValueError:
             stream.damaged = True
 
     with path.open("rb") as file:
@@ -139,7 +139,7 @@ def _compressed(path: Path) -> Iterator[Stream]:
         try:
             only = {"format_whitelist": ",".join(_CONTAINERS), "ignore_length": "1"}
             container = av.open(file, "r", options=only)
-        except (av.FFmpegError, OSError):
+        except av.FFmpegError, OSError:
             raise _unreadable(path) from None
         with container:
             if len(container.streams.audio) > 1:
@@ -169,7 +169,7 @@ def _ends_in_mid_page(path: Path) -> bool:
 
 
 def _in_real_time(
-    frames: Iterator["av.AudioFrame"], rate_hz: int, layout: "av.AudioLayout"
+    frames: Iterator[av.AudioFrame], rate_hz: int, layout: av.AudioLayout
 ) -> Iterator[Floats]:
     """Some recorders write nothing during silence, and leave it to the timestamps."""
     import av

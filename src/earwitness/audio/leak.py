@@ -20,7 +20,7 @@ class Levels:
     voice: Floats
 
     @classmethod
-    def of(cls, spectrum: Floats) -> "Levels":
+    def of(cls, spectrum: Floats) -> Levels:
         bands = decibels(spectrum[0:BANDS:2] + spectrum[1:BANDS:2])
         return cls(bands, noise_floor(bands), voice_level(spectrum))
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+type Floats = NDArray[np.float32]
 
 RATE = 8000
 FRAME_MS = 20

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     help="A rater reaches only their own queue.",
 )
 @options.as_json
-def add(name: str, role: "Role", as_json: bool) -> None:
+def add(name: str, role: Role, as_json: bool) -> None:
     """Give a person a token, in place of any that they had.
 
     \b

@@ -33,7 +33,7 @@ _MOST_COLUMNS = 12
 @options.as_json
 def agreement(
     source: Path | None,
-    scale: "Scale",
+    scale: Scale,
     order: str | None,
     rate: str | None,
     chosen: str | None,
@@ -132,18 +132,18 @@ def _stored(chosen: str | None, as_json: bool) -> None:
                 say(f"... and {len(rows) - _SHOWN:,} more, which --judge lists.")
 
 
-def _flat(name: str, found: "Estimate | None") -> dict[str, float | None]:
+def _flat(name: str, found: Estimate | None) -> dict[str, float | None]:
     fields = {name: "estimate", "low": "low", "high": "high"}
     return {key: getattr(found, field, None) for key, field in fields.items()}
 
 
-def _as_json(result: "Agreement") -> dict[str, Any]:
+def _as_json(result: Agreement) -> dict[str, Any]:
     judges = {name: vars(each) | _flat("kappa", each.kappa) for name, each in result.judges.items()}
     people = vars(result.people) | _flat("alpha", result.people.alpha)
     return vars(result) | {"people": people, "judges": judges}
 
 
-def _coefficient(found: "Estimate | None") -> list[str]:
+def _coefficient(found: Estimate | None) -> list[str]:
     from earwitness.verdicts.judges import rounded_down
 
     if found is None:
@@ -152,13 +152,13 @@ def _coefficient(found: "Estimate | None") -> list[str]:
     return [rounded_down(found.estimate), f"{low} to {found.high:.2f}"]
 
 
-def _share(found: "Estimate | None") -> str:
+def _share(found: Estimate | None) -> str:
     if found is None:
         return "no random sample"
     return f"{amount(found.estimate, 'share')} ({span(found.low, found.high, 'share')})"
 
 
-def _print_people(result: "Agreement") -> None:
+def _print_people(result: Agreement) -> None:
     people = result.people
     counts = f"{plural(len(people.raters), 'person', 'people')}, {plural(people.labelled, 'item')}"
     if people.no_majority:
@@ -172,7 +172,7 @@ def _print_people(result: "Agreement") -> None:
         table(["", "Value", "95% interval", "Items"], rows, right=[1, 3])
 
 
-def _print_judges(result: "Agreement") -> None:
+def _print_judges(result: Agreement) -> None:
     kappa = "Kappa" if result.scale == "nominal" else "Weighted kappa"
     rows = (
         [
@@ -203,7 +203,7 @@ def _print_judges(result: "Agreement") -> None:
         )
 
 
-def _print_judge(name: str, judge: "Judge", levels: list[str], shown: int | None) -> None:
+def _print_judge(name: str, judge: Judge, levels: list[str], shown: int | None) -> None:
     say(f"\n{name}", "bold")
     ordered = any(band.offset for band in judge.bands)
     table(
@@ -238,6 +238,6 @@ def _print_judge(name: str, judge: "Judge", levels: list[str], shown: int | None
             say(f"... and {len(wrong) - shown:,} more, which --judge lists.")
 
 
-def _offsets(offset: "Estimate") -> str:
+def _offsets(offset: Estimate) -> str:
     low, high = (end and round(end, 2) for end in (offset.low, offset.high))
     return span(low, high, "", signed=True)

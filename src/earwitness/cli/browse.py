@@ -27,7 +27,7 @@ _LISTED = {
 }
 
 
-def _heading(call: "Call") -> dict[str, Any]:
+def _heading(call: Call) -> dict[str, Any]:
     derived = {
         name: getattr(call, name) for name in ("duration_ms", "language", "language_assumed")
     }
@@ -76,7 +76,7 @@ def calls(sort: str | None, limit: int | None, as_json: bool, **given: Any) -> N
 
 
 def _why(
-    scored: "ScoredCall", sort: str | None, phrases: tuple[str, ...], project: "Project"
+    scored: ScoredCall, sort: str | None, phrases: tuple[str, ...], project: Project
 ) -> list[object]:
     """What it is sorted by, and the line that was searched for."""
     from earwitness.render.numbers import score_text
@@ -97,7 +97,7 @@ def _why(
     return cells
 
 
-def _row(scored: "ScoredCall") -> list[object]:
+def _row(scored: ScoredCall) -> list[object]:
     from earwitness.core.timeline import clock
     from earwitness.render.moments import moments
     from earwitness.render.numbers import score_text
@@ -189,7 +189,7 @@ def show(name: str, kind: str | None, original: bool, redact: bool, as_json: boo
     )
 
 
-def _print(scored: "ScoredCall", transcript: "Transcript | None", units: dict[str, Any]) -> None:
+def _print(scored: ScoredCall, transcript: Transcript | None, units: dict[str, Any]) -> None:
     from earwitness.cli.terminal import say, table
     from earwitness.core.call import ToolCall
     from earwitness.core.timeline import clock

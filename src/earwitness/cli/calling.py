@@ -34,7 +34,7 @@ class _InOrder(click.Command):
         return super().parse_args(ctx, args)
 
 
-def _waits(name: str, default: float, about: str) -> Callable[[options.Command], options.Command]:
+def _waits[C: options.Command](name: str, default: float, about: str) -> Callable[[C], C]:
     return click.option(
         name, type=_SECONDS, default=default, show_default=True, metavar="S", help=about
     )
@@ -129,7 +129,7 @@ def settings_given(pairs: tuple[str, ...]) -> dict[str, Any]:
     }
 
 
-def _as_json(called: "Called", path: Path, sent: str | None) -> dict[str, Any]:
+def _as_json(called: Called, path: Path, sent: str | None) -> dict[str, Any]:
     call = called.call
     return {
         "id": call.id,
@@ -145,7 +145,7 @@ def _as_json(called: "Called", path: Path, sent: str | None) -> dict[str, Any]:
     } | call.fields
 
 
-def _print(called: "Called") -> None:
+def _print(called: Called) -> None:
     from earwitness.cli.terminal import paragraph, say, table
     from earwitness.core.timeline import clock, seconds
 
@@ -178,7 +178,7 @@ def _print(called: "Called") -> None:
     say(f"Call {call.id}. `earwitness show {call.id}` has its scores.", "dim")
 
 
-def _print_load(result: "Load") -> None:
+def _print_load(result: Load) -> None:
     from earwitness.cli.terminal import paragraph, say, table
     from earwitness.core.units import amount, span
 

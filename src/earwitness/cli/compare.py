@@ -102,7 +102,7 @@ def compare(
     raise SystemExit(EXIT_CODES[result.verdict])
 
 
-def _print(result: "Comparison", report: Path | None) -> None:
+def _print(result: Comparison, report: Path | None) -> None:
     from earwitness.cli.terminal import paragraph, say
     from earwitness.render.comparison import plots, remarks
 
@@ -117,7 +117,7 @@ def _print(result: "Comparison", report: Path | None) -> None:
         say(f"Report: {report}", "bold")
 
 
-def print_plot(plot: "Plot") -> None:
+def print_plot(plot: Plot) -> None:
     from earwitness.cli.terminal import say, table
 
     remark = "; ".join(filter(None, [plot.chip, plot.legend[:1].lower() + plot.legend[1:]]))

@@ -89,7 +89,7 @@ def demo(name: str, into: Path, port: int, switches: tuple[str, ...], as_json: b
 
 
 def _steps(
-    steps: Iterable[tuple[str, "str | RunResult"]], into: Path, then: str, as_json: bool
+    steps: Iterable[tuple[str, str | RunResult]], into: Path, then: str, as_json: bool
 ) -> None:
     from earwitness.cli.run_output import print_run
     from earwitness.cli.terminal import say

@@ -137,11 +137,11 @@ def freeze(
     raise SystemExit(0 if many.cases else options.BAD_INPUT)
 
 
-def _described(done: "FrozenCase") -> dict[str, Any]:
+def _described(done: FrozenCase) -> dict[str, Any]:
     return {"path": str(done.path), "id": done.case.id, "was": done.case.was, "reason": done.reason}
 
 
-def _print(done: "FrozenCase") -> None:
+def _print(done: FrozenCase) -> None:
     from earwitness.cli.terminal import say
 
     case = done.case

@@ -75,7 +75,7 @@ def wer(reference: str, hypothesis: str, language: str, as_json: bool) -> None:
         say("\n".join(_aligned(edits)))
 
 
-def _aligned(edits: "Edits") -> list[str]:
+def _aligned(edits: Edits) -> list[str]:
     """The two texts one above the other, with errors in capitals and long agreements cut out."""
     lines: list[str] = []
     said, heard = "", ""

@@ -44,13 +44,13 @@ describing = options.together(
 )
 
 
-def counts(done: "Imported") -> dict[str, object]:
+def counts(done: Imported) -> dict[str, object]:
     return {name: getattr(done, name) for name in _COUNTS}
 
 
 def from_files(
-    paths: tuple[Path, ...], project: "Project", as_json: bool, given: dict[str, Any]
-) -> "Imported":
+    paths: tuple[Path, ...], project: Project, as_json: bool, given: dict[str, Any]
+) -> Imported:
     from earwitness.cli.terminal import progress_bar
     from earwitness.workflows.ingest import import_calls
 
@@ -59,7 +59,7 @@ def from_files(
         return _told(import_calls(paths, project=project, progress=progress, **given), as_json)
 
 
-def _told(done: "Imported", as_json: bool) -> "Imported":
+def _told(done: Imported, as_json: bool) -> Imported:
     from earwitness.cli.terminal import say
 
     options.complain_of_batch(done.errors)
@@ -171,7 +171,7 @@ def import_(
     raise SystemExit(options.BAD_INPUT if done.failed else 0)
 
 
-def _pull(platform: str, project: "Project", as_json: bool, given: dict[str, Any]) -> "Imported":
+def _pull(platform: str, project: Project, as_json: bool, given: dict[str, Any]) -> Imported:
     from earwitness.cli.terminal import progress_bar
     from earwitness.workflows.pull import pull
 
@@ -180,7 +180,7 @@ def _pull(platform: str, project: "Project", as_json: bool, given: dict[str, Any
         return _told(pull(platform, project=project, progress=progress, **given), as_json)
 
 
-def _facts(paths: tuple[Path, ...], project: "Project", as_json: bool) -> "Imported":
+def _facts(paths: tuple[Path, ...], project: Project, as_json: bool) -> Imported:
     from earwitness.cli.terminal import say
     from earwitness.workflows.facts import import_facts
 
@@ -192,7 +192,7 @@ def _facts(paths: tuple[Path, ...], project: "Project", as_json: bool) -> "Impor
 
 
 def _preview(
-    paths: tuple[Path, ...], project: "Project", as_json: bool, given: dict[str, Any]
+    paths: tuple[Path, ...], project: Project, as_json: bool, given: dict[str, Any]
 ) -> int:
     from earwitness.cli.terminal import say
     from earwitness.workflows.ingest import Previewed, preview
@@ -217,7 +217,7 @@ def _preview(
     return options.BAD_INPUT if errors or not found else 0
 
 
-def _described(previewed: "Previewed") -> dict[str, Any]:
+def _described(previewed: Previewed) -> dict[str, Any]:
     import os
 
     call, record = previewed.call, previewed.call.record

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from earwitness.core.selection import Selection
     from earwitness.workflows.outcome_table import Layout
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 READ_BEFORE_SHARING = "Redaction misses health details, and some names and places. Read it first."
 BAD_INPUT = 2
@@ -29,8 +28,11 @@ caller = click.option(
 )
 
 
-def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def add(command: Command) -> Command:
+type Command = Callable[..., Any]
+
+
+def together[C: Command](*options: Callable[[Any], Any]) -> Callable[[C], C]:
+    def add(command: C) -> C:
         for option in reversed(options):
             command = option(command)
         return command
@@ -38,7 +40,7 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return add
 
 
-def labels(verb: str) -> Callable[[Command], Command]:
+def labels[C: Command](verb: str) -> Callable[[C], C]:
     """These describe the calls that are imported, and otherwise choose among stored ones."""
     return together(
         click.option("--agent", metavar="NAME", help=f"{verb} this agent."),
@@ -120,7 +122,7 @@ layout = together(
 )
 
 
-def chosen_layout(given: dict[str, Any]) -> "Layout":
+def chosen_layout(given: dict[str, Any]) -> Layout:
     """Takes its options out of those given."""
     from dataclasses import fields
 
@@ -129,7 +131,7 @@ def chosen_layout(given: dict[str, Any]) -> "Layout":
     return Layout(**{each.name: given.pop(each.name) for each in fields(Layout)})
 
 
-def selection(given: dict[str, Any]) -> "Selection":
+def selection(given: dict[str, Any]) -> Selection:
     from earwitness.core.selection import Selection
     from earwitness.workflows.browse import resolve
 

@@ -68,7 +68,7 @@ def power(table: Path | None, metrics: tuple[str, ...], as_json: bool, **given: 
         _print_noise(name, noise, given["power"])
 
 
-def _print_size(size: "Size", power: float) -> None:
+def _print_size(size: Size, power: float) -> None:
     from earwitness.cli.terminal import paragraph
 
     chance = f"{amount(power, 'share')} of the time"
@@ -87,7 +87,7 @@ def _print_size(size: "Size", power: float) -> None:
         )
 
 
-def _print_noise(name: str, noise: "MetricNoise", power: float) -> None:
+def _print_noise(name: str, noise: MetricNoise, power: float) -> None:
     from earwitness.cli.terminal import paragraph, say, table
 
     def size(value: float | None) -> str | None:

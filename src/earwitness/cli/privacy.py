@@ -40,7 +40,7 @@ _yes = click.option(
 @options.as_json
 def export(
     path: Path,
-    per: "Per",
+    per: Per,
     no_redact: bool,
     audio: bool,
     originals: bool,
@@ -102,7 +102,7 @@ def _list_copies(copies: list[str]) -> None:
         say(f"  and {len(copies) - _COPIES_SHOWN:,} more, which --json lists")
 
 
-def redact_stored(project: "Project", selection: "Selection", as_json: bool) -> "Redacted":
+def redact_stored(project: Project, selection: Selection, as_json: bool) -> Redacted:
     from earwitness.cli.terminal import progress_bar, say
     from earwitness.workflows import redact as workflow
 

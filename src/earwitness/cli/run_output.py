@@ -38,8 +38,8 @@ def take_outputs(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def finish(
-    result: "RunResult",
-    project: "Project",
+    result: RunResult,
+    project: Project,
     output: Path | None,
     junit: Path | None,
     summary: Path | None,
@@ -61,7 +61,7 @@ def finish(
     raise SystemExit(EXIT_CODES[result.verdict])
 
 
-def print_run(result: "RunResult", report: Path | None = None) -> None:
+def print_run(result: RunResult, report: Path | None = None) -> None:
     from earwitness.cli.terminal import paragraph, say, table
     from earwitness.render.runs import callers_table
 
@@ -90,7 +90,7 @@ def print_run(result: "RunResult", report: Path | None = None) -> None:
     say(f"Run {result.id}" + (f". Report: {report}" if report else ""), "dim")
 
 
-def _print_case(result: "CaseResult", old_name: str) -> None:
+def _print_case(result: CaseResult, old_name: str) -> None:
     from earwitness.cli.terminal import paragraph, say
     from earwitness.render.runs import turn_lines, why
 

@@ -18,7 +18,7 @@ _resume = click.option("--resume", is_flag=True, help="Go on with the run that w
 
 
 @contextmanager
-def _resumable() -> Iterator["Progress"]:
+def _resumable() -> Iterator[Progress]:
     from earwitness.cli.terminal import progress_bar
 
     try:
@@ -121,7 +121,7 @@ def run(plan: Path, aa: bool, dry_run: bool, on_workers: bool, resume: bool, **g
         run_output.finish(result, project, **outputs)
 
 
-def _print_forecast(found: "Forecast") -> None:
+def _print_forecast(found: Forecast) -> None:
     from earwitness.cli.terminal import paragraph, say
 
     say(f"Plan {found.plan_hash}", "bold")

@@ -118,9 +118,7 @@ def score(
     )
 
 
-def _report(
-    project: "Project", selection: "Selection", path: Path | None, audio_mb: float
-) -> "Report":
+def _report(project: Project, selection: Selection, path: Path | None, audio_mb: float) -> Report:
     from earwitness.cli.terminal import progress_bar
     from earwitness.workflows import report as workflow
 

@@ -55,7 +55,7 @@ def serve(
     sign_in: bool,
     workers: int,
     worker_only: bool,
-    takes: "Takes",
+    takes: Takes,
     as_json: bool,
 ) -> None:
     """Open the dashboard, and score each call as it is sent in.

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     help="Add these, with personas and a plan.",
 )
 @options.as_json
-def init(folder: Path, caller: "Side | None", scenarios: str | None, as_json: bool) -> None:
+def init(folder: Path, caller: Side | None, scenarios: str | None, as_json: bool) -> None:
     """Write a commented earwitness.yaml.
 
     \b

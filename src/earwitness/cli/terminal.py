@@ -89,7 +89,7 @@ def progress_bar() -> Iterator[Progress]:
         )
 
 
-def print_report(report: "Report") -> None:
+def print_report(report: Report) -> None:
     from earwitness.render import numbers
 
     for group in report.groups:
@@ -139,7 +139,7 @@ def print_report(report: "Report") -> None:
     say(f"Report: {report.path if near.startswith('..') else near}", "bold")
 
 
-def report_json(report: "Report") -> dict[str, object]:
+def report_json(report: Report) -> dict[str, object]:
     from dataclasses import asdict
 
     return {

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=options.PATH)
 @options.caller
 @options.as_json
-def timing(paths: tuple[Path, ...], caller: "Side | None", as_json: bool) -> None:
+def timing(paths: tuple[Path, ...], caller: Side | None, as_json: bool) -> None:
     """Measure reply gaps and overlaps, and store nothing.
 
     It reads the audio alone, and needs no model. FILE may be a folder.
@@ -50,7 +50,7 @@ def timing(paths: tuple[Path, ...], caller: "Side | None", as_json: bool) -> Non
         raise SystemExit(options.BAD_INPUT)
 
 
-def _as_json(result: "Timing") -> dict[str, Any]:
+def _as_json(result: Timing) -> dict[str, Any]:
     speech = sorted(
         (span.start_ms, span.end_ms, party)
         for party, spans in result.speech.items()
@@ -74,7 +74,7 @@ def _as_json(result: "Timing") -> dict[str, Any]:
     }
 
 
-def _print(result: "Timing", *, in_full: bool) -> None:
+def _print(result: Timing, *, in_full: bool) -> None:
     from statistics import median
 
     from earwitness.cli.terminal import say, table

@@ -156,7 +156,7 @@ class Settings(Frozen):
     schedules: tuple[Schedule, ...] = Field(default=(), max_length=100)
 
     @classmethod
-    def checked(cls, **settings: Any) -> "Settings":
+    def checked(cls, **settings: Any) -> Settings:
         try:
             return cls(**settings)
         except ValidationError as error:

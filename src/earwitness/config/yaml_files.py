@@ -4,15 +4,13 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
 from earwitness.core.errors import InputError
 from earwitness.core.frozen import Frozen, explain
-
-Model = TypeVar("Model", bound=Frozen)
 
 SUFFIXES = (".yaml", ".yml")
 MAX_BYTES = 2**20
@@ -43,7 +41,7 @@ def load_mapping(path: Path, *, typed: bool = False, most_bytes: int = MAX_BYTES
     return document
 
 
-def checked(model: type[Model], path: Path, given: dict[str, Any]) -> Model:
+def checked[Model: Frozen](model: type[Model], path: Path, given: dict[str, Any]) -> Model:
     try:
         return model.model_validate(
             {key.lower(): value for key, value in given.items() if value is not None}

@@ -125,7 +125,7 @@ class Record(Frozen):
     tags: tuple[str, ...] = ()
     fields: dict[str, Any] = Field(default_factory=dict)
 
-    def added_to(self, earlier: "Record") -> "Record":
+    def added_to(self, earlier: Record) -> Record:
         """All that either record says. Where both speak, this one is right."""
         stated = {name: getattr(self, name) for name in self.model_fields_set}
         for name in ("variables", "expected", "facts", "fields"):

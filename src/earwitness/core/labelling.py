@@ -49,7 +49,7 @@ class Rubric(Frozen):
             return tuple(map(str, range(11)))
         return self.choices or ("pass", "fail", NOT_APPLICABLE)
 
-    def asks_as(self, other: "Rubric") -> bool:
+    def asks_as(self, other: Rubric) -> bool:
         """Whether a label on one is a label on the other. Their wording may differ."""
         return (self.scorer, self.criteria.keys(), set(self.answers)) == (
             other.scorer,

@@ -84,7 +84,7 @@ class Listening:
     overlaps: tuple[Overlap, ...] = ()
     faults: tuple[Fault, ...] = ()
 
-    def until(self, end_ms: int) -> "Listening":
+    def until(self, end_ms: int) -> Listening:
         """With just the speech that began by then."""
         lanes = {
             speaker: replace(lane, speech=tuple(s for s in lane.speech if s.start_ms <= end_ms))

@@ -54,7 +54,7 @@ class Metric:
             raise InputError(f"{self.name}: the statistic is mean, or a percentile such as p95")
 
     @classmethod
-    def parse(cls, text: "str | Self") -> Self:
+    def parse(cls, text: str | Self) -> Self:
         if not isinstance(text, str):
             return text
         if limit := re.fullmatch(r"(.+?)([<>])=?([^<>]*)", text):

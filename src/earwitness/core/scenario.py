@@ -59,7 +59,7 @@ class Impairments(Typed):
         given = self.snr_db, self.codec, self.echo_db
         return given != (None,) * 3 or bool(self.loss or self.jitter_ms or self.level_db)
 
-    def over(self, other: "Impairments") -> "Impairments":
+    def over(self, other: Impairments) -> Impairments:
         stated = self.model_fields_set & Impairments.model_fields.keys()
         return other.model_copy(update={name: getattr(self, name) for name in stated})
 

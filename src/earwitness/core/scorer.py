@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any, Protocol, get_type_hints, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from pydantic import ConfigDict, ValidationError, create_model
 
@@ -14,6 +14,7 @@ from earwitness.core.digest import code_digest, digest
 from earwitness.core.errors import InputError
 from earwitness.core.frozen import Frozen, explain
 from earwitness.core.score import Score
+from earwitness.core.signatures import known_types, signature
 from earwitness.core.units import Direction, Unit
 
 _LANGUAGE = ("stated_language",)
@@ -97,9 +98,9 @@ class FunctionScorer:
 
     @property
     def takes(self) -> list[str]:
-        return list(inspect.signature(self.function).parameters)[1:]
+        return list(signature(self.function).parameters)[1:]
 
-    def using(self, **settings: Any) -> "FunctionScorer":
+    def using(self, **settings: Any) -> FunctionScorer:
         """The same scorer with its keyword arguments set, converted to their annotated types."""
         if not settings and not self.takes:
             return self
@@ -116,10 +117,10 @@ class FunctionScorer:
 
 @cache
 def _settings_model(function: Callable[..., Score]) -> type[Frozen]:
-    hints = get_type_hints(function, include_extras=True)
+    hints = known_types(function)
     fields: dict[str, Any] = {
         name: (hints.get(name, Any), ... if each.default is each.empty else each.default)
-        for name, each in list(inspect.signature(function).parameters.items())[1:]
+        for name, each in list(signature(function).parameters.items())[1:]
     }
     return create_model("Settings", __base__=_Settings, **fields)
 

@@ -64,7 +64,7 @@ def _moment(text: object, zone: tzinfo) -> object:
 def _zone(name: object) -> tzinfo:
     try:
         return ZoneInfo(str(name)) if name else UTC
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise ValueError(f"{name!r} is no time zone; write it like Europe/Dublin") from None
 
 

@@ -20,13 +20,13 @@ class Span:
     def duration_ms(self) -> int:
         return self.end_ms - self.start_ms
 
-    def shared_ms(self, other: "Span") -> int:
+    def shared_ms(self, other: Span) -> int:
         return max(0, min(self.end_ms, other.end_ms) - max(self.start_ms, other.start_ms))
 
-    def shifted(self, by_ms: int) -> "Span":
+    def shifted(self, by_ms: int) -> Span:
         return Span(self.start_ms + by_ms, self.end_ms + by_ms)
 
-    def padded(self, by_ms: int) -> "Span":
+    def padded(self, by_ms: int) -> Span:
         """Wider at both ends, though never before the start of the call."""
         return Span(max(0, self.start_ms - by_ms), max(0, self.end_ms + by_ms))
 

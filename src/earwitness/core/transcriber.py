@@ -31,5 +31,5 @@ class Transcriber(Protocol):
     def word_times(self) -> bool:
         """If false, it is given one stretch of speech at a time, and its times are not read."""
 
-    def transcribe(self, samples: "NDArray[np.float32]", language: str | None) -> Recognised:
+    def transcribe(self, samples: NDArray[np.float32], language: str | None) -> Recognised:
         """Words in up to 30 s of 16 kHz mono audio. It is called from several threads."""

@@ -17,6 +17,6 @@ def is_signed(key: str, signed: str, message: bytes) -> bool:
         Ed25519PublicKey.from_public_bytes(bytes.fromhex(key)).verify(
             bytes.fromhex(signed), message
         )
-    except (InvalidSignature, ValueError):
+    except InvalidSignature, ValueError:
         return False
     return True

@@ -14,7 +14,7 @@ from earwitness.importers.platforms.payload import dig, entries, iso_moment, mom
 from earwitness.net.keys import key_from
 from earwitness.net.web import Web
 
-Page = list["Listed"]
+type Page = list[Listed]
 PAGE, _LARGEST_PAGE = 100, 1000
 
 

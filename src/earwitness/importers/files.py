@@ -20,7 +20,7 @@ from earwitness.importers.recordings import Recordings, distinct
 from earwitness.importers.table_documents import CallRow, call_rows, kind_of
 
 Found = Arrival | InputError | Skipped
-Stored = Callable[[str, str], list[str]]
+type Stored = Callable[[str, str], list[str]]
 """The originals that are stored under a source and an id."""
 
 _UNMATCHED_ROWS = 1000  # past these, a table that has matched nothing is about something else

@@ -24,7 +24,7 @@ class Recordings:
                 self._by_name.setdefault(name, []).append(take)
 
     @classmethod
-    def under(cls, folder: Path) -> "Recordings":
+    def under(cls, folder: Path) -> Recordings:
         return cls(takes(path for path, _ in files_under([folder], formats.SUFFIXES)))
 
     def with_id(self, id_: str, near: Path | None) -> list[Take]:

@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 def work(
     folder: Path,
-    takes: "Takes",
+    takes: Takes,
     threads: int,
     ready: Callable[[str], None],
     *,
@@ -60,7 +60,7 @@ def work(
 
 
 @contextmanager
-def workers_beside(folder: Path, count: int, takes: "Takes", threads: int) -> Iterator[None]:
+def workers_beside(folder: Path, count: int, takes: Takes, threads: int) -> Iterator[None]:
     """One that dies is started again."""
     command = [sys.executable, "-P", "-m", "earwitness.jobs", str(folder), takes, str(threads)]
     stopping = threading.Event()

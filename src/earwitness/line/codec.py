@@ -9,7 +9,7 @@ from pydantic_core import from_json, to_json
 from earwitness.audio.pcm import Format
 
 Ending = Literal["caller", "agent", "timeout", "connection_lost"]
-Message = tuple[bytes, bool]
+type Message = tuple[bytes, bool]
 """What is sent in one piece, and whether it is text."""
 KEY_FRAMES = 6
 """How long a key is held down."""
@@ -90,7 +90,7 @@ class Events(Codec):
         try:
             event = from_json(message, allow_inf_nan=False)
             self.told(event["type"], event, line)
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             line.fault(
                 f"it sent a message that is not one of {self.platform}'s; check the protocol"
             )

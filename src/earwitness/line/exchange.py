@@ -27,7 +27,7 @@ from earwitness.line.orders import (
 )
 
 HEADER_BYTES = 4
-Answer = Callable[[Asked], Answered]
+type Answer = Callable[[Asked], Answered]
 """It must be quick, since every call's reports wait for it."""
 
 
@@ -37,7 +37,7 @@ def packed(id_: int, value: Command | Report) -> bytes:
 
 
 class Phone:
-    def __init__(self, exchange: "Exchange", id_: int, answer: Answer) -> None:
+    def __init__(self, exchange: Exchange, id_: int, answer: Answer) -> None:
         self._exchange, self._id, self.answer = exchange, id_, answer
         self.reports: SimpleQueue[Heard | Ended | Unreached | None] = SimpleQueue()
 

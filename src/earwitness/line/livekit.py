@@ -60,9 +60,7 @@ class Carrier(Link):
     def _do(self, work: Coroutine[Any, Any, None]) -> None:
         self._tasks.append(asyncio.create_task(work))
 
-    async def _agents(
-        self, tracks: "asyncio.Queue[Any]"
-    ) -> tuple[rtc.Track, rtc.RemoteParticipant]:
+    async def _agents(self, tracks: asyncio.Queue[Any]) -> tuple[rtc.Track, rtc.RemoteParticipant]:
         """Its voice, and not its background sound, which is a track apart."""
         try:
             async with asyncio.timeout(JOINS_S):
@@ -74,7 +72,7 @@ class Carrier(Link):
         except TimeoutError:
             raise UnreachedError(f"sent no agent to the room within {JOINS_S} s") from None
 
-    async def _speak(self, frames: "asyncio.Queue[Message]", source: rtc.AudioSource) -> None:
+    async def _speak(self, frames: asyncio.Queue[Message], source: rtc.AudioSource) -> None:
         while True:
             audio, _ = await frames.get()
             await source.capture_frame(

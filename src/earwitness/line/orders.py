@@ -94,7 +94,7 @@ class Ended:
     """Empty on a clean line, where it is just the speech."""
     notes: list[tuple[int, dict[str, Any]]]
     faults: list[str]
-    lateness_ms: "array[float]"
+    lateness_ms: array[float]
     """Of each frame that we sent."""
     arrivals: list[tuple[float, int]]
     """When the first pieces of the agent's audio came, in seconds, and their sizes."""

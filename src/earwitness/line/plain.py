@@ -23,7 +23,7 @@ class Plain(Codec):
         try:
             event = from_json(message, allow_inf_nan=False)
             kind = event.get("type")
-        except (ValueError, AttributeError):
+        except ValueError, AttributeError:
             return None
         if kind == "clear":
             line.clear()

@@ -23,7 +23,7 @@ from aiosipua.utils import generate_call_id, generate_tag
 
 from earwitness.line.rtp import Account
 
-Address = tuple[str, int]
+type Address = tuple[str, int]
 PORT = 5060
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 4
 _CHALLENGES = 2

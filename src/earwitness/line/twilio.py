@@ -76,6 +76,6 @@ class Twilio(Codec):
                 return
             if event.get("streamSid") != self._stream:
                 line.fault(f"a {kind} message lacks the streamSid, which Twilio requires")
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             sent = "a message that is not one of Twilio's" if is_text else "binary data"
             line.fault(f"it sent {sent}; check the protocol")

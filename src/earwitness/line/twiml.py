@@ -36,7 +36,7 @@ def stream_of(webhook: str, form: Mapping[str, str], token: str | None) -> Strea
             answer = web.form(url, form, _MOST_BYTES)
         try:
             verbs = list(ElementTree.fromstring(answer.strip()))
-        except (ElementTree.ParseError, ValueError, LookupError):
+        except ElementTree.ParseError, ValueError, LookupError:
             raise GarbledError("its webhook did not answer with TwiML") from None
         ends = (each for each in verbs if each.tag in {"Connect", "Redirect", "Reject", "Hangup"})
         verb = next(ends, None)

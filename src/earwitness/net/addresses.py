@@ -33,7 +33,7 @@ def public_address(host: str) -> str:
         found = [
             str(each[4][0]) for each in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
         ]
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise ProviderError(f"{host} has no address") from None
     if not all(map(is_public, found)):
         raise ProviderError(f"{host} is on a private network; add --allow-private if it is yours")

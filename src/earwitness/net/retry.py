@@ -3,11 +3,8 @@
 import time
 from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
-from typing import TypeVar
 
 from earwitness.core.errors import ProviderError
-
-T = TypeVar("T")
 
 ATTEMPTS = 4
 TIMEOUT_S = 120.0
@@ -46,7 +43,7 @@ def is_passing(status: int) -> bool:
     return status in {408, 429} or status >= 500
 
 
-def with_retries(attempt: Callable[[], T], attempts: int = ATTEMPTS) -> T:
+def with_retries[T](attempt: Callable[[], T], attempts: int = ATTEMPTS) -> T:
     """Wait as long as the server asks, or else twice as long each time."""
     for number in range(attempts - 1):
         try:

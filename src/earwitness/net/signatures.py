@@ -6,9 +6,9 @@ import re
 import time
 from collections.abc import Callable, Mapping
 
-Proof = Callable[[bytes], bool]
+type Proof = Callable[[bytes], bool]
 """Whether the body is the one that was signed."""
-Headers = Mapping[str, str]
+type Headers = Mapping[str, str]
 
 
 def _same(given: str, expected: str) -> bool:

@@ -131,7 +131,7 @@ class Web:
                 if "://" in address
                 else str(self._base).rstrip("/" * bool(address)) + address
             )
-        except (httpx2.InvalidURL, ValueError):
+        except httpx2.InvalidURL, ValueError:
             raise ProviderError("its address is malformed") from None
 
     def _fetch(self, url: httpx2.URL, body: object, into: IO[bytes], most_bytes: int) -> None:

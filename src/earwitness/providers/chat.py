@@ -88,5 +88,5 @@ def parse(text: str) -> Any:
     fenced = re.fullmatch(r"\s*```(?:json)?(.*)```\s*", text, re.DOTALL)
     try:
         return json.loads(fenced[1] if fenced else text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise ValueError("it is not valid JSON") from None

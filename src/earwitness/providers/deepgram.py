@@ -35,7 +35,7 @@ class Deepgram:
         )
         try:
             words = reply["results"]["channels"][0]["alternatives"][0]["transcript"].split()
-        except (LookupError, TypeError, AttributeError):
+        except LookupError, TypeError, AttributeError:
             raise ProviderError(f"{self.name} did not answer with a transcript") from None
         end_ms = len(samples) * 1000 // RATE_HZ
         return Recognised([Word(text=each, start_ms=0, end_ms=end_ms) for each in words], language)

@@ -47,7 +47,7 @@ class Connection:
         return key
 
     @cached_property
-    def _client(self) -> "OpenAI":
+    def _client(self) -> OpenAI:
         import openai
 
         from earwitness.net.web import tls
@@ -62,7 +62,7 @@ class Connection:
             http_client=openai.DefaultHttpxClient(follow_redirects=False, verify=tls()),
         )
 
-    def request(self, send: Callable[["OpenAI"], Any]) -> Any:
+    def request(self, send: Callable[[OpenAI], Any]) -> Any:
         if self.down:
             raise ProviderError(self.down)
         try:
@@ -71,7 +71,7 @@ class Connection:
             self.down = str(error)
             raise
 
-    def _once(self, send: Callable[["OpenAI"], Any]) -> Any:
+    def _once(self, send: Callable[[OpenAI], Any]) -> Any:
         import openai
 
         try:

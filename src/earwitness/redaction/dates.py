@@ -9,7 +9,7 @@ from typing import NamedTuple
 from earwitness.redaction.passage import Edit, Passage, in_case_of
 from earwitness.text import quantities, saying
 
-Birth = tuple[int | None, int, int]
+type Birth = tuple[int | None, int, int]
 
 
 class Dated(NamedTuple):

@@ -17,14 +17,14 @@ def _fields(value: Any) -> Any:
     return value.model_dump(mode="json") if hasattr(value, "model_dump") else vars(value)
 
 
-def comparison_json(result: "Comparison") -> dict[str, Any]:
+def comparison_json(result: Comparison) -> dict[str, Any]:
     lifted = ["difference", "p_value", "p_adjusted", "level", "method", "paired", "need", "missing"]
     found = vars(result) | {name: getattr(result.deciding, name, None) for name in lifted}
     del found["deciding"]
     return found
 
 
-def run_json(result: "RunResult") -> dict[str, Any]:
+def run_json(result: RunResult) -> dict[str, Any]:
     cases = [
         {
             name: getattr(each, name)

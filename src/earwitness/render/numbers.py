@@ -35,7 +35,7 @@ def interval(estimate: Estimate, unit: Unit) -> str:
     return span(estimate.low, estimate.high, unit)
 
 
-def statuses(summary: "Summary") -> str:
+def statuses(summary: Summary) -> str:
     return ", ".join(
         f"{count:,} {STATUSES[status]}" for status, count in summary.counts.items() if count
     )
@@ -52,7 +52,7 @@ def data(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def caveats(summary: "Summary") -> list[str]:
+def caveats(summary: Summary) -> list[str]:
     agreement = "; ".join(summary.agreement) or UNMEASURED
     judged = [f"judged by {', '.join(summary.judges)}; {agreement}"] if summary.judges else []
     return judged + [f"{flag}: {plural(count, 'call')}" for flag, count in summary.flags.items()]

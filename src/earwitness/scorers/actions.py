@@ -87,7 +87,7 @@ def parsed(result: Any) -> Any:
     if isinstance(result, str) and result.lstrip().startswith("{"):
         try:
             return json.loads(result)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             pass
     return result
 

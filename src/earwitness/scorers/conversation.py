@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
-from typing import Concatenate, ParamSpec
+from typing import Concatenate
 
 from earwitness.core.call import Call, ToolCall
 from earwitness.core.listening import Speaker
@@ -17,8 +17,6 @@ from earwitness.text import phrases
 from earwitness.text.entities import Reader
 from earwitness.text.language import is_as_assumed
 from earwitness.text.vocabularies import Vocabulary, vocabulary
-
-Settings = ParamSpec("Settings")
 
 SPOKEN = {"said", "tool_calls", "ended_by", "ended_reason", "started_at"}
 """What a conversation is made from."""
@@ -249,7 +247,7 @@ def with_transcript(talk: Conversation, score: Score) -> Score:
     return score.model_copy(update={"transcript": talk.transcript.label})
 
 
-def on_words(
+def on_words[**Settings](
     function: Callable[Concatenate[Conversation, Settings], Score],
 ) -> Callable[Concatenate[Call, Settings], Score]:
     """Run a scorer on the conversation, if it has speakers and is in a language that we know."""

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from functools import wraps
-from typing import Concatenate, ParamSpec
+from typing import Concatenate
 
 from earwitness.core.call import Call
 from earwitness.core.listening import PARTIES, Fault, Listening, exclusion
 from earwitness.core.score import Score
 from earwitness.core.timeline import Span, clock, seconds
 from earwitness.scorers.conversation import SPOKEN, conversation
-
-Settings = ParamSpec("Settings")
 
 TIMED = {"listening", "reported_duration_ms", *SPOKEN}
 """What `faults` reads, and so what every timing scorer needs."""
@@ -77,7 +75,7 @@ def _dead_tracks(call: Call, heard: Listening) -> Iterator[Fault]:
             yield Fault("dead_track", reason, excludes=True, span=Span(died_ms, heard.duration_ms))
 
 
-def timed(
+def timed[**Settings](
     function: Callable[Concatenate[Call, Settings], Score],
 ) -> Callable[Concatenate[Call, Settings], Score]:
     """Run a scorer only on a sound recording that has a channel for each party.

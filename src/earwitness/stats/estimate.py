@@ -8,15 +8,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
-Bools = NDArray[np.bool_]
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.intp]
+type Bools = NDArray[np.bool_]
 
 TAIL = 0.025
 """The chance, on each side, that a 95% interval misses."""
 
-Ends = tuple[float, float]
-Interval = Callable[[float], Ends]
+type Ends = tuple[float, float]
+type Interval = Callable[[float], Ends]
 """From a tail to the two ends. An open end is infinite."""
 
 

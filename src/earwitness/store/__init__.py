@@ -91,7 +91,7 @@ class Store:
         return self.is_shared or (self.folder / INBOX).exists()
 
     @cached_property
-    def tasks(self) -> "Tasks":
+    def tasks(self) -> Tasks:
         from earwitness.store.tasks import Tasks
 
         if self.is_shared:

@@ -34,7 +34,7 @@ _TELLING = ("supplied", "tool_calls", "started_at", "caller_key")
 _LABELS = ("agent", "agent_version")
 
 
-Admitted = tuple[str, Outcome] | InputError
+type Admitted = tuple[str, Outcome] | InputError
 
 
 def admit_all(connection: sa.Connection, arrivals: Sequence[Arrival]) -> list[Admitted]:

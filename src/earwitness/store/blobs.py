@@ -29,7 +29,7 @@ class Blobs:
         for path in (self.folder / sha256[:2]).glob(f"{sha256}.*"):
             path.unlink(missing_ok=True)
 
-    def scratch(self) -> "tempfile.TemporaryDirectory[str]":
+    def scratch(self) -> tempfile.TemporaryDirectory[str]:
         self.folder.mkdir(exist_ok=True)
         return tempfile.TemporaryDirectory(dir=self.folder)
 

@@ -128,7 +128,7 @@ class Calls:
         with self.database.reading() as connection:
             return list(connection.scalars(query.order_by(*order)).all())
 
-    def serials(self, selection: Selection) -> "NDArray[np.intp]":
+    def serials(self, selection: Selection) -> NDArray[np.intp]:
         """Of a selection that names no scorer. As one text, many come several times as fast."""
         import numpy as np
 

@@ -5,14 +5,13 @@ A million calls are then filtered and counted in a few milliseconds, whatever is
 
 from collections.abc import Callable, Hashable, Iterable
 from copy import copy
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-T = TypeVar("T", bound=Hashable)
-Mask = NDArray[np.bool_]
-Places = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
+type Places = NDArray[np.intp]
 
 STATES = ("unscored", "not_applicable", "pending", "error", "ok")
 UNSCORED, OK, FAILED = 0, 4, 5
@@ -30,7 +29,7 @@ def grown(array: NDArray[Any], size: int) -> NDArray[Any]:
     )
 
 
-class Category(Generic[T]):
+class Category[T: Hashable]:
     """One value for each call. Code 0 is none."""
 
     def __init__(self, size: int) -> None:
@@ -98,7 +97,7 @@ class ScoreColumn:
         if self._used:
             self._first, self._count = grown(self._first, size), grown(self._count, size)
 
-    def at(self, places: Places) -> "ScoreColumn":
+    def at(self, places: Places) -> ScoreColumn:
         """A copy with these calls alone, to be read."""
         part = copy(self)
         part.state, part.nonzero = self.state.take(places), self.nonzero.take(places)

@@ -14,7 +14,7 @@ from earwitness.store.sql import insert_many, is_sqlite
 
 _OF_TASKS = schema.tasks, schema.task_bodies
 _OF_CALLS = [t for t in schema.metadata.sorted_tables if t not in (*_OF_TASKS, schema.workers)]
-Tell = Callable[[str, int], None]
+type Tell = Callable[[str, int], None]
 
 
 def is_empty(store: Store) -> bool:

@@ -4,15 +4,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 
 from earwitness.core.errors import InputError, StoreError
 from earwitness.store import schema
 from earwitness.store.engines import WAIT_S
-
-T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 REVISIONS = sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("0*.py"))
@@ -23,7 +21,7 @@ def now_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
-def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
+def batches[T](items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
@@ -93,7 +91,7 @@ class Database:
         return self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else None)
 
     def of_calls(
-        self, query: "sa.Select[*tuple[Any, ...]]", owner: sa.Column[str], ids: Sequence[str]
+        self, query: sa.Select[*tuple[Any, ...]], owner: sa.Column[str], ids: Sequence[str]
     ) -> Iterator[Any]:
         """A query's rows for these calls, of which there may be more than one statement holds."""
         query = query.where(owner.in_(sa.bindparam("ids", expanding=True)))

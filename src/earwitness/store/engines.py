@@ -52,7 +52,7 @@ def is_open_elsewhere(path: Path) -> bool:
 def postgres_url(address: str) -> sa.URL:
     try:
         url = sa.make_url(address)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         url = None
     if url is None or url.get_backend_name() not in {"postgres", "postgresql"}:
         raise InputError("the database's address must be like postgresql://user:password@host/name")

@@ -64,7 +64,7 @@ def _says(element: _Says, compiler: SQLCompiler, **options: Any) -> str:
     return f"(string_to_array(search.body, ' ') @> {has_words} AND {in_order})"
 
 
-def saying(phrases: Sequence[str]) -> "sa.Select[int]":
+def saying(phrases: Sequence[str]) -> sa.Select[int]:
     """The calls' serials. In quotes, nothing is an operator of the search."""
     plain = [" ".join(words(phrase)).replace('"', " ") for phrase in phrases]
     return sa.select(search.c.rowid).where(

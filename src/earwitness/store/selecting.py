@@ -97,7 +97,7 @@ def conditions(
         yield KIND == selection.kind  # noqa: SIM300
 
 
-def _current(versions: Mapping[str, str]) -> "sa.Select[str]":
+def _current(versions: Mapping[str, str]) -> sa.Select[str]:
     ours = sa.tuple_(scores.c.scorer, scores.c.version).in_(list(versions.items()))
     return sa.select(scores.c.call_id).where(
         scores.c.scorer.in_(list(versions)), ours, *OF_ONE_CALL

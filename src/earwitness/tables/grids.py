@@ -18,7 +18,7 @@ MAX_SHEET_CELLS = 50_000_000
 _HEADER_WITHIN = 50
 _LONGEST_CELL = 2**24
 
-Fit = Callable[[Sequence[object]], float]
+type Fit = Callable[[Sequence[object]], float]
 """How like the wanted header a row is. From 1 up, it has all that is required."""
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import chain, islice, repeat
+from itertools import batched, chain, repeat
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -61,7 +61,7 @@ def read_table(source: Source, wanted: Wanted, sheet: str | None = None) -> Tabl
 def _from_grid(grid: Grid, wanted: Wanted) -> Table:
     builder, width = _Builder(grid.source, wanted, grid.first_row), grid.width
     places = wanted.places(grid.source, grid.header)
-    while chunk := list(islice(grid.rows, _CHUNK)):
+    for chunk in batched(grid.rows, _CHUNK, strict=False):
         if set(map(len, chunk)) != {width}:
             for number, row in enumerate(chunk, builder.next_row):
                 grid.pad(row, number, width)
@@ -103,14 +103,14 @@ def _from_records(source: str, records: Iterator[Any], wanted: Wanted) -> Table:
     builder, keys = _Builder(source, wanted, first_row=1), dict[str, str]()
     asked = set(map(heading, chain(wanted.required, wanted.optional or ())))
     nested = any("." in name for name in asked)
-    while chunk := list(islice(records, _CHUNK)):
+    for chunk in batched(records, _CHUNK, strict=False):
         if set(map(type, chunk)) != {dict}:
             for number, record in enumerate(chunk, builder.next_row):
                 if not isinstance(record, Mapping):
                     raise InputError(f"{source}, row {number}: it must map column names to values")
-            chunk = list(map(dict, chunk))
+            chunk = tuple(map(dict, chunk))
         if nested:
-            chunk = list(map(_flattened, chunk))
+            chunk = tuple(map(_flattened, chunk))
         cells: dict[str, list[Any]] = {}
         for key in dict.fromkeys(chain.from_iterable(dict.fromkeys(map(tuple, chunk)))):
             name = keys.setdefault(heading(key), str(key))

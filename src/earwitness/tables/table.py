@@ -33,7 +33,7 @@ class Column:
     def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
         return np.fromiter(map(test, self.texts), bool, len(self.texts))[self.codes]
 
-    def take(self, rows: NDArray[np.bool_]) -> "Column":
+    def take(self, rows: NDArray[np.bool_]) -> Column:
         kept = self.codes[rows]
         used, first = np.unique(kept, return_index=True)
         used = used[np.argsort(first)]
@@ -41,7 +41,7 @@ class Column:
         renumbered[used] = np.arange(len(used))
         return replace(self, codes=renumbered[kept], texts=[self.texts[at] for at in used.tolist()])
 
-    def merged(self, key: Callable[[str], Hashable]) -> "Column":
+    def merged(self, key: Callable[[str], Hashable]) -> Column:
         """Texts with one key become one, spelt as the first of them is."""
         keys = list(map(key, self.texts))
         if len(set(keys)) == len(keys):
@@ -91,7 +91,7 @@ class Table:
     def get(self, name: str) -> Column | None:
         return self.columns.get(heading(name))
 
-    def take(self, rows: NDArray[np.bool_]) -> "Table":
+    def take(self, rows: NDArray[np.bool_]) -> Table:
         if rows.all():
             return self
         columns = {name: column.take(rows) for name, column in self.columns.items()}

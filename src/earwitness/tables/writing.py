@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from importlib import import_module
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
 from earwitness.core.errors import InputError
 
-Columns = Mapping[str, type]
+type Columns = Mapping[str, type]
 _CHUNK = 2000
 
 
@@ -62,7 +62,7 @@ def write_parquet(path: Path, columns: Columns, rows: Iterable[Mapping[str, Any]
         bool: arrow.bool_(),
         datetime: arrow.timestamp("ms", "UTC"),
     }
-    schema, left = arrow.schema([(name, types[kind]) for name, kind in columns.items()]), iter(rows)
+    schema = arrow.schema([(name, types[kind]) for name, kind in columns.items()])
     with parquet.ParquetWriter(path, schema) as writer:
-        while chunk := list(islice(left, _CHUNK)):
-            writer.write_table(arrow.Table.from_pylist(chunk, schema))
+        for chunk in batched(rows, _CHUNK, strict=False):
+            writer.write_table(arrow.Table.from_pylist(list(chunk), schema))

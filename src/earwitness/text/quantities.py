@@ -21,7 +21,7 @@ class Time(NamedTuple):
     start: int
     end: int
 
-    def fits(self, other: "Time") -> bool:
+    def fits(self, other: Time) -> bool:
         clock = 24 if self.sure and other.sure else 12
         return self.minute == other.minute and (self.hour - other.hour) % clock == 0
 

@@ -51,7 +51,7 @@ class Match:
                 return f"{lost:,} of the {of:,} calls in {arm.name} have no value"
         return None
 
-    def lopsided(self) -> tuple[str, int, list["Match"]] | None:
+    def lopsided(self) -> tuple[str, int, list[Match]] | None:
         """If one arm lacks clearly more values: which, how many more, and both extreme fillings."""
         if len(self.arms) < 2 or all(arm.known.all() for arm in self.arms):
             return None

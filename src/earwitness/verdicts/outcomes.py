@@ -58,7 +58,7 @@ class Arm:
     def cases(self) -> Ints:
         return self.cells // self.conditions
 
-    def take(self, rows: Bools | Ints) -> "Arm":
+    def take(self, rows: Bools | Ints) -> Arm:
         parts = self.cells[rows], self.values[rows], self.applicable[rows], self.leading[rows]
         return Arm(self.name, *parts, self.conditions)
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
@@ -28,8 +28,6 @@ from earwitness.net import signatures
 from earwitness.store.tasks import Tasks
 from earwitness.web.site import Site
 from earwitness.workflows.service.receiving import as_task
-
-T = TypeVar("T")
 
 MB = 2**20
 MAX_TEXT, MAX_AUDIO, MAX_HELD = 16 * MB, 128 * MB, 512 * MB
@@ -109,9 +107,9 @@ class Intake:
         except (ValueError, MultiPartException) as error:
             why = problem("the request", error) if isinstance(error, ValueError) else error.message
             answer = self._refusal(name, 400, str(why))
-        except (ClientDisconnect, TimeoutError):
+        except ClientDisconnect, TimeoutError:
             answer = self._refusal(name, 408, f"its body did not all come within {_BODY_S} s")
-        except (StoreError, OSError):
+        except StoreError, OSError:
             answer = self._refusal(name, 503, "it could not be stored; send it again")
         self._site.metrics.answered(name, answer.status_code, time.perf_counter() - began)
         return answer
@@ -180,7 +178,7 @@ class Intake:
         return partial(deliveries.of_own, record, audio, Roles(self._site.settings.roles))
 
 
-async def _at_once(function: Callable[..., T], *given: object) -> T:
+async def _at_once[T](function: Callable[..., T], *given: object) -> T:
     return function(*given)
 
 
@@ -192,7 +190,7 @@ def _refuse_over(most: int, size: int) -> None:
 async def _parts(request: Request, body: bytes) -> list[bytes]:
     """The call's JSON, and then its audio."""
 
-    async def whole() -> AsyncGenerator[bytes, None]:
+    async def whole() -> AsyncGenerator[bytes]:
         yield body
 
     parser = MultiPartParser(

@@ -27,7 +27,7 @@ class View:
     pairs: tuple[tuple[str, str], ...] = ()
 
     @classmethod
-    def of(cls, given: Iterable[tuple[str, str]]) -> "View":
+    def of(cls, given: Iterable[tuple[str, str]]) -> View:
         """Of a name that takes one value, the last that is not empty stands."""
         pairs = [
             pair
@@ -65,7 +65,7 @@ class View:
         }
         return Selection(**given)
 
-    def but(self, **changes: object) -> "View":
+    def but(self, **changes: object) -> View:
         """None takes a name out. A page number never outlasts a change."""
         gone = {
             "page",
@@ -85,7 +85,7 @@ class View:
             return "label" if kind == "score" else "field", f"{name}={value}"
         return dimension.replace("agent_version", "version"), value
 
-    def where(self, dimension: str | None, value: str | None) -> "View":
+    def where(self, dimension: str | None, value: str | None) -> View:
         if dimension is None:
             return self
         agent = self.get("agent")
@@ -97,7 +97,7 @@ class View:
             else self.but(**dict([self.asking(dimension, value)]))
         )
 
-    def between(self, start_ms: int, end_ms: int) -> "View":
+    def between(self, start_ms: int, end_ms: int) -> View:
         own, start, end = self.selection, moment(start_ms), moment(end_ms)
         ends = max(start, own.since or start), min(end, own.until or end)
         since, until = (each.isoformat().replace("+00:00", "Z") for each in ends)
@@ -109,7 +109,7 @@ class View:
     def calls(self, **changes: object) -> str:
         return self.but(metric=None, by=None, **changes).link("/calls")
 
-    def chips(self) -> Iterator[tuple[str, "View"]]:
+    def chips(self) -> Iterator[tuple[str, View]]:
         """Each filter in words, and the view without it."""
         for name, value in self.pairs:
             if name not in _SHOWING:

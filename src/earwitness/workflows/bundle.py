@@ -131,7 +131,7 @@ def bundle(
     return Bundled(target, record.id, record.listing.plan_hash, len(ids), signer)
 
 
-def _lines(events: "list[Event]") -> Iterator[str]:
+def _lines(events: list[Event]) -> Iterator[str]:
     return (canonical(each._asdict()) + "\n" for each in events)
 
 

@@ -61,7 +61,7 @@ def _built_in() -> dict[str, tuple[str, dict[str, Any]]]:
     return found
 
 
-def catalogue(settings: Settings, folder: Path, judges: "Judges | None") -> Catalogue:
+def catalogue(settings: Settings, folder: Path, judges: Judges | None) -> Catalogue:
     known = dict(_built_in())
     for path in settings.packs:
         known |= {name: (Path(path).stem, entry) for name, entry in _pack(folder / path).items()}
@@ -119,7 +119,7 @@ def _resolved(
 
 
 def _configured(
-    scorer: FunctionScorer, settings: dict[str, Any], judges: "Judges | None"
+    scorer: FunctionScorer, settings: dict[str, Any], judges: Judges | None
 ) -> tuple[FunctionScorer, str | None]:
     """With the judges that it asks for. If they are not there, it is absent and never a zero."""
     if scorer.function is TEMPLATES["rule"].function and not settings.keys() & {"then", "never"}:

@@ -21,7 +21,7 @@ ADVICE = (
 
 
 def layout_of(
-    files: Sequence[Path], caller: Side | None, timed: "Transcript | None" = None
+    files: Sequence[Path], caller: Side | None, timed: Transcript | None = None
 ) -> Layout:
     """`timed` is a transcript that is known to be on the recording's own clock."""
     if caller not in {None, "left", "right"}:
@@ -44,7 +44,7 @@ def layout_of(
     )
 
 
-def _shown_by(timed: "Transcript", lanes: dict[Speaker, Lane]) -> Layout | None:
+def _shown_by(timed: Transcript, lanes: dict[Speaker, Lane]) -> Layout | None:
     """The one in which the words lie on speech, if in the other they plainly do not."""
     caller, agent = (merge(p.span for u in timed.by(party) for p in u.pieces) for party in PARTIES)
     left, right = (merge(s.padded(200) for s in lanes[party].speech) for party in PARTIES)

@@ -31,15 +31,15 @@ def compare(
     table: Source | None = None,
     *,
     metric: str | Metric,
-    baseline: "str | Selection | None" = None,
-    candidate: "str | Selection | Sequence[str | Selection]" = (),
+    baseline: str | Selection | None = None,
+    candidate: str | Selection | Sequence[str | Selection] = (),
     gates: str | Sequence[str | Metric] = (),
     counters: str | Sequence[str | Metric] = (),
     by: str | Sequence[str] = (),
     tried: int = 1,
     looks: Looks | None = None,
     layout: Layout | None = None,
-    project: "Project | None" = None,
+    project: Project | None = None,
 ) -> Comparison:
     """Say whether one arm is really better, or that it cannot be told.
 
@@ -97,10 +97,10 @@ def report_comparison(comparison: Comparison, path: str | os.PathLike[str]) -> P
 
 
 def _from_store(
-    arms: "Sequence[str | Selection]",
+    arms: Sequence[str | Selection],
     metrics: Sequence[str],
     by: Sequence[str],
-    project: "Project | None",
+    project: Project | None,
 ) -> Outcomes:
     # A table needs neither the store nor pydantic, and they take longer to load than it to compare.
     from earwitness.core.selection import selection_from_text

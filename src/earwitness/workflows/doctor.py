@@ -12,7 +12,7 @@ from earwitness.core.errors import EarwitnessError
 from earwitness.text.language import language_tag
 from earwitness.workflows.project import Project, cores
 
-Outcome = tuple[Literal["ok", "note", "fail"], str]
+type Outcome = tuple[Literal["ok", "note", "fail"], str]
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ def read_manifest(path: Path, project: Project) -> tuple[str, Manifest]:
     try:
         text = path.read_bytes().decode()
         manifest = Manifest.model_validate_json(text)
-    except (OSError, ValueError, ValidationError):
+    except OSError, ValueError, ValidationError:
         raise InputError(f"{path}: it is no manifest; `earwitness split` writes one") from None
     if not (project.has_store and project.store.ledger.of(sha256_of(text))):
         raise InputError(f"{path}: it has been edited, or another project made it; split again")

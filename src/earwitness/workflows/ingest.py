@@ -94,7 +94,7 @@ def _found(
     )
 
 
-def _fetched(intake: Intake, web: "Web", found: Arrival) -> Arrival:
+def _fetched(intake: Intake, web: Web, found: Arrival) -> Arrival:
     """A recording that cannot be had is reported, and the rest of its call is kept."""
     try:
         with intake.scratch() as folder:

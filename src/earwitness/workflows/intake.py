@@ -119,7 +119,7 @@ class Intake:
             return arrival
         return replace(arrival, record=arrival.record.model_copy(update=added), embedded_audio=None)
 
-    def scratch(self) -> "tempfile.TemporaryDirectory[str]":
+    def scratch(self) -> tempfile.TemporaryDirectory[str]:
         """Inside the store, where what a crash leaves is private and is swept up."""
         return self.project.store.blobs.scratch()
 

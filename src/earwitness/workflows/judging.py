@@ -92,7 +92,7 @@ class Judges:
             judge.connection.key  # noqa: B018  (a missing key should stop us before the slow part)
             judge.connection.down, judge.tried, judge.failures = None, False, 0
 
-    def panel(self, *, hears: bool) -> "Panel | None":
+    def panel(self, *, hears: bool) -> Panel | None:
         members = [each for each in self.all if each.settings.hears == hears]
         return _Panel(self, members) if members else None
 

@@ -42,7 +42,7 @@ def page(
                 columns.scores[sort],
                 1 if project.scorers[sort].better == "higher" else -1,
             )
-            keys = np.where(
+            keys: np.ndarray = np.where(
                 column.state.take(places) >= OK, sign * column.number.take(places), np.inf
             )
         else:

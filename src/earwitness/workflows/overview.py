@@ -270,7 +270,7 @@ def _trend(
 
 
 def _points(
-    gauge: Gauge, of_all: "np.typing.NDArray[np.uint8]", mask: Mask, edges: list[int]
+    gauge: Gauge, of_all: np.typing.NDArray[np.uint8], mask: Mask, edges: list[int]
 ) -> Iterator[Point]:
     places = np.flatnonzero(mask)
     periods = of_all.take(places)
@@ -290,7 +290,7 @@ def _points(
             yield Point(edges[at], edges[at + 1], estimate)
 
 
-def _packed(mask: Mask) -> "np.typing.NDArray[np.uint64]":
+def _packed(mask: Mask) -> np.typing.NDArray[np.uint64]:
     bits = np.packbits(mask)
     return np.pad(bits, (0, -len(bits) % 8)).view(np.uint64)
 

@@ -45,8 +45,8 @@ class Prepared:
     """By code."""
     grader: Grader
     notes: list[str] = field(default_factory=list)
-    simulator: "Simulator | None" = None
-    by_hand: "ByHand | None" = None
+    simulator: Simulator | None = None
+    by_hand: ByHand | None = None
     spread: Spread | None = None
     """Of the primary metric, from an A/A test that still holds, at this plan's size."""
 
@@ -111,7 +111,7 @@ def _simulator(
     codes: dict[str, str],
     folder: Path,
     project: Project,
-) -> "Simulator | None":
+) -> Simulator | None:
     named = {codes[code]: arm.settings for code, arm in arms.items()}
     if not (
         any(each.scenario for each in cases)

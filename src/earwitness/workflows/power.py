@@ -170,9 +170,9 @@ def _of_metric(outcomes: Outcomes, name: str, change: float | None, aim: Aim) ->
     elif isinstance(change, Percent) and measure.extent[1] > 1:
         raise InputError(f"{name} is no rate, so give --change in its own unit, with no %")
     notes = []
-    if (rows := known.sum() / len(values)) > 1.05:
+    if (rows_each := known.sum() / len(values)) > 1.05:
         notes.append(
-            f"A call here is a case's {rows:.1f} rows, averaged. If they are separate tries, "
+            f"A call here is a case's {rows_each:.1f} rows, averaged. If they are separate tries, "
             "number them in a repeat column."
         )
     if not repeated and gap and gap > 4 * error:

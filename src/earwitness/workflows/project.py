@@ -90,19 +90,19 @@ class Project:
         return [self.store.blobs.path(file) for file in recording.files]
 
     @cached_property
-    def judges(self) -> "Judges | None":
+    def judges(self) -> Judges | None:
         from earwitness.workflows.judging import Judges
 
         return Judges(self.settings.judges, lambda: self.store) if self.settings.judges else None
 
     @cached_property
-    def standings(self) -> "Standings":
+    def standings(self) -> Standings:
         from earwitness.workflows.standings import Standings
 
         return Standings(self)
 
     @cached_property
-    def catalogue(self) -> "Catalogue":
+    def catalogue(self) -> Catalogue:
         from earwitness.workflows.catalogue import catalogue
 
         return catalogue(self.settings, self.folder, self.judges)

@@ -44,8 +44,8 @@ def _strata(columns: Columns, mask: Mask, rubric: Rubric) -> Iterator[Places]:
     """Each band of the score, within each kind of caller."""
     column, places = columns.scores[rubric.scorer], np.flatnonzero(mask)
     number = column.number[places]
-    bands = np.minimum(number // 2, 4) if rubric.scale == "ten" else number
-    bands = column.labels.codes[places] if column.labels else bands.astype(int)
+    steps = np.minimum(number // 2, 4) if rubric.scale == "ten" else number
+    bands = column.labels.codes[places] if column.labels else steps.astype(int)
     keys = columns.of_calls["kind"].codes[places] * (int(bands.max()) + 1) + bands
     yield from (places[keys == each] for each in np.unique(keys))
 

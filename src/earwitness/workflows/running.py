@@ -27,7 +27,7 @@ from earwitness.workflows.run_results import RunResult, decided, stored
 from earwitness.workflows.trials import Grader
 
 PlanOrPath = Plan | str | os.PathLike[str]
-Spread = Callable[[Path, Run, list[int], Project, Callable[[int], None]], None]
+type Spread = Callable[[Path, Run, list[int], Project, Callable[[int], None]], None]
 """Has these trials of a plan's run done elsewhere, and tells how many of the run's have ended."""
 
 

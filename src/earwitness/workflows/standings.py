@@ -23,10 +23,10 @@ from earwitness.verdicts.calibration import (
 if TYPE_CHECKING:
     from earwitness.workflows.project import Project
 
-Group = tuple[str, str]
+type Group = tuple[str, str]
 
 
-def rubric_of(name: str, project: "Project") -> Rubric:
+def rubric_of(name: str, project: Project) -> Rubric:
     if (scorer := project.scorers.get(name)) is None:
         listed = project.catalogue.listings.get(name)
         why = f"{name} is off, as {listed.off}" if listed else f"there is no scorer {name!r}"
@@ -54,7 +54,7 @@ def rubric_of(name: str, project: "Project") -> Rubric:
 class Standings:
     """What it has worked out is kept until a call, a score or a label changes."""
 
-    def __init__(self, project: "Project", versions: Mapping[str, str] = {}) -> None:
+    def __init__(self, project: Project, versions: Mapping[str, str] = {}) -> None:
         """`versions` are of judges as they once were."""
         self._versions = versions
         self._project, self._revision = project, -1

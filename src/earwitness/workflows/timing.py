@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Timing:
     file: str
-    status: "Status"
+    status: Status
     reason: str
     duration_ms: int | None = None
     speech: dict[Party, Timeline] = field(default_factory=dict)

@@ -7,6 +7,7 @@ speaker's stretches are packed into windows, and the words are put back on the c
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise, starmap
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,7 @@ class _Window:
         self.parts.append(np.pad(samples, (0, length_ms * _PER_MS - len(samples))))
         self.length_ms += length_ms
 
-    def apart(self) -> Iterator["_Window"]:
+    def apart(self) -> Iterator[_Window]:
         for (speech, _), part in zip(self.places, self.parts, strict=True):
             (alone := _Window(self.speaker)).add(speech, part)
             yield alone
@@ -138,7 +139,7 @@ def _split(span: Span, parts: Timeline) -> Iterator[Span]:
             .astype(int)
             .tolist()
         )
-        yield from map(Span, edges, edges[1:])
+        yield from starmap(Span, pairwise(edges))
 
 
 def _windows(audio: Decoded, listening: Listening, *, pack: bool) -> Iterator[_Window]:

@@ -48,7 +48,7 @@ def _spelt(text: str, dayfirst: bool | None) -> datetime:
                 for n in (1, 3)
             )
         one.utcoffset()
-    except (ValueError, ArithmeticError, Warning):
+    except ValueError, ArithmeticError, Warning:
         raise _unreadable(text) from None
     if one != other:
         raise _unreadable(text)

@@ -52,7 +52,7 @@ class Line(NamedTuple):
         return bool(self.label) and not self.start and not self.whole[0].isspace()
 
 
-Written = tuple[dict[str, Any], list[tuple[str, dict[str, Any]]]]
+type Written = tuple[dict[str, Any], list[tuple[str, dict[str, Any]]]]
 """A heading, and the turns with their places."""
 
 

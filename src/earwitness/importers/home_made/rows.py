@@ -14,7 +14,7 @@ from earwitness.tables import cells
 from earwitness.tables.grids import Grid
 from earwitness.tables.spool import Spool
 
-Row = tuple[str, dict[str, Any]]
+type Row = tuple[str, dict[str, Any]]
 """Its place, and its cells by their columns' names."""
 
 _SAMPLE = 200

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic_core import to_json
 
@@ -12,8 +12,6 @@ from earwitness.core.call import EndedBy, Record
 from earwitness.importers.dialogue import Dialogue
 from earwitness.tables import cells
 from earwitness.text.language import language_tag
-
-T = TypeVar("T")
 
 _DAY_MS = 86_400_000
 _SECRET_KEY = re.compile(
@@ -35,7 +33,7 @@ _MAY_HOLD_ONE = (
 )
 
 
-def dig(value: object, path: str, kind: type[T]) -> T | None:
+def dig[T](value: object, path: str, kind: type[T]) -> T | None:
     """What lies at a dotted path, if it is of this kind. Platforms leave out much."""
     for key in path.split(".") if "." in path else (path,):
         if type(value) is not dict:
