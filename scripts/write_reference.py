@@ -6,7 +6,6 @@ python -m scripts.write_reference
 import inspect
 import json
 import textwrap
-from annotationlib import Format
 from pathlib import Path
 
 import click
@@ -41,7 +40,7 @@ def signature(name, function):
         bare = each.replace(annotation=each.empty)
         return bare if is_plain or each.default is each.empty else bare.replace(default=...)
 
-    given = inspect.signature(function, annotation_format=Format.STRING).parameters
+    given = inspect.signature(function).parameters
     parameters = [shown(each) for key, each in given.items() if key not in OURS]
     text = f"{name}{inspect.Signature(parameters)}".replace("Ellipsis", "...")
     return textwrap.fill(text, 98, subsequent_indent="    ")

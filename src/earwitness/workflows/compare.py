@@ -31,15 +31,15 @@ def compare(
     table: Source | None = None,
     *,
     metric: str | Metric,
-    baseline: str | Selection | None = None,
-    candidate: str | Selection | Sequence[str | Selection] = (),
+    baseline: "str | Selection | None" = None,
+    candidate: "str | Selection | Sequence[str | Selection]" = (),
     gates: str | Sequence[str | Metric] = (),
     counters: str | Sequence[str | Metric] = (),
     by: str | Sequence[str] = (),
     tried: int = 1,
     looks: Looks | None = None,
     layout: Layout | None = None,
-    project: Project | None = None,
+    project: "Project | None" = None,
 ) -> Comparison:
     """Say whether one arm is really better, or that it cannot be told.
 

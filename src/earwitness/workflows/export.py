@@ -175,7 +175,7 @@ def data_frame(
     per: Per = "call",
     redact: bool = False,
     project: Project | None = None,
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """A pandas frame with a row for each call, turn or score. It is for your own analysis."""
     pandas, project = writing.extra("pandas"), project or Project()
     require_calls(project)
