@@ -330,6 +330,17 @@ def test_doctor_does_not_take_a_late_greeting_for_an_answer(cli, exchange):
     assert examined(cli)[0] == "reply"
 
 
+def test_call_does_not_time_what_may_be_a_late_greeting(cli, exchange):
+    def called(*more):
+        agent = Agent(greeting=None, replies=("Maple", "Maple"))
+        configure({"call": exchange.add("agent", agent), "protocol": "pcm"})
+        return cli("call", "desk", *["--play", recorded("Can you tell")] * 2, *more)
+
+    assert len(called("--json").rows[0]["replies"]) == 1
+    assert "add --greeting-s 0" in " ".join(called().output.split())
+    assert len(called("--json", "--greeting-s", 0).rows[0]["replies"]) == 2
+
+
 # Blame and secrets
 
 

@@ -11,6 +11,7 @@ from earwitness.core.errors import InputError
 from earwitness.core.units import plural
 
 if TYPE_CHECKING:
+    from earwitness.core.listening import Reply
     from earwitness.workflows.calling import Called, Line
     from earwitness.workflows.loading import Load
 
@@ -145,6 +146,14 @@ def _as_json(called: Called, path: Path, sent: str | None) -> dict[str, Any]:
     } | call.fields
 
 
+def _perhaps_a_greeting(called: Called) -> Reply | None:
+    heard, kinds = called.call.listening, {each.kind for each in called.call.caller_acts}
+    if not (heard and heard.unmeasured and "hears_no_greeting" in kinds):
+        return None
+    first_ms = heard.lanes["agent"].speech[0].start_ms
+    return next((each for each in heard.unmeasured if each.agent_start_ms <= first_ms), None)
+
+
 def _print(called: Called) -> None:
     from earwitness.cli.terminal import paragraph, say, table
     from earwitness.core.timeline import clock, seconds
@@ -173,6 +182,12 @@ def _print(called: Called) -> None:
     }
     for problem in filter(None, [called.fault and f"Its fault: {called.fault}", *problems]):
         paragraph(problem)
+    if first := _perhaps_a_greeting(called):
+        paragraph(
+            f"No greeting came in time. The agent first spoke {first.gap.duration_ms} ms after the "
+            "caller, which may be a late greeting, and is not counted as a reply. If it has no "
+            "greeting, add --greeting-s 0."
+        )
     if call.excluded:
         paragraph(f"Left out, and not timed: {call.excluded}.", "bold")
     say(f"Call {call.id}. `earwitness show {call.id}` has its scores.", "dim")

@@ -196,6 +196,11 @@ class Placer:
         talked = after_call(
             replace(errand, situation=situation), outcome, ended, mouth, dialled[0][1]
         )
+        first = next((each.move for each in situation.history), None)
+        spoke_first = first and first.kind != "talks_over_greeting"
+        if spoke_first and scenario.greeting_s and not scenario.answers:
+            acts = talked.record["caller_acts"]
+            talked.record["caller_acts"] = Act(kind="hears_no_greeting"), *acts
         if phoning.overdue_ms > _MOST_OVERDUE_MS:
             talked.record["excluded"] = talked.record["excluded"] or SLOW
         return self.completed(errand, dialled[0][0], tools, talked)

@@ -16,7 +16,7 @@ from earwitness.agents.stepping import CrashError
 from earwitness.config.plugins import load_object
 from earwitness.core.agent import SetUpError, Turn
 from earwitness.core.call import NOTHING_RECORDED
-from earwitness.core.caller import Act, Placed, Situation, Visit
+from earwitness.core.caller import Placed, Situation, Visit
 from earwitness.core.case import Case
 from earwitness.core.digest import file_sha256
 from earwitness.core.errors import ProviderError
@@ -246,15 +246,7 @@ class Simulator:
             manner = errand.situation.scenario.manner
             if not errand.situation.scenario.script:
                 self._placer.voices.warm(manner.voice, manner.speed)
-            talked, scenario = self._placer.talk(errand), errand.situation.scenario
-            first = next((each.move for each in talked.situation.history), None)
-            spoke_first = first and first.kind != "talks_over_greeting"
-            if spoke_first and scenario.greeting_s and not scenario.answers:
-                talked.record["caller_acts"] = (
-                    Act(kind="hears_no_greeting"),
-                    *talked.record["caller_acts"],
-                )
-            return talked, Turn()
+            return self._placer.talk(errand), Turn()
         except CrashError as error:
             record = {"ended_by": "connection_lost", "started_at": datetime.now(UTC)}
             return Talked(errand.situation, "dropped", record, str(error)), Turn()
