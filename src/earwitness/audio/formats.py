@@ -99,9 +99,12 @@ def _unreadable(path: Path) -> InputError:
 @contextmanager
 def _lossless(path: Path) -> Iterator[Stream]:
     def blocks() -> Iterator[Floats]:
+        # NumPy makes floats of 16-bit samples several times as fast as libsndfile does.
+        is_short = file.subtype in {"PCM_16", "ULAW", "ALAW"}
+        kind = "int16" if is_short else "float32"
         try:
-            while len(block := file.read(file.samplerate * 4, "float32", always_2d=True)):
-                yield block
+            while len(block := file.read(file.samplerate * 4, kind, always_2d=True)):
+                yield block * np.float32(2**-15) if is_short else block
         except soundfile.LibsndfileError:
             stream.damaged = True
 
