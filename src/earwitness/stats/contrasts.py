@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import inf, isinf, sqrt
 
 import numpy as np
-from scipy import special
+import scipy
 
 from earwitness.stats import means
 from earwitness.stats.estimate import Ends, Floats, Interval, Sample
@@ -35,11 +35,11 @@ class Contrast:
             return self.exact_p
 
         def reaches_zero(millionths: int) -> bool:
-            low, high = self.interval(float(special.ndtr(-millionths / 1e6)))
+            low, high = self.interval(float(scipy.special.ndtr(-millionths / 1e6)))
             return low <= 0 <= high
 
         z = bisect_left(range(10**7), True, key=reaches_zero) / 1e6
-        return max(self.exact_p, 2 * float(special.ndtr(-z)))
+        return max(self.exact_p, 2 * float(scipy.special.ndtr(-z)))
 
 
 def _whole(*arrays: Floats) -> bool:

@@ -3,7 +3,7 @@
 from math import hypot, sqrt
 
 import numpy as np
-from scipy import special
+import scipy
 
 from earwitness.stats.estimate import TAIL, Estimate, Floats, Ints
 from earwitness.stats.means import wilson, z_of
@@ -45,7 +45,7 @@ def corrected_rate(
             share, worth = _share_and_worth(truth[here], 1 / chances[here])
             # Jeffreys' interval. Wilson's is too wide for the handful of errors in each part.
             shape = worth * share + 0.5, worth * (1 - share) + 0.5
-            low, high = special.betaincinv(*shape, [TAIL, 1 - TAIL])
+            low, high = scipy.special.betaincinv(*shape, [TAIL, 1 - TAIL])
             rows.append((share, min(share, low), max(share, high)))
         else:
             rows.append((overall, 0.0, 1.0))

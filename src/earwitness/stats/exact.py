@@ -3,7 +3,7 @@
 from math import sqrt
 
 import numpy as np
-from scipy import special
+import scipy
 
 from earwitness.stats.estimate import Floats, Ints
 
@@ -15,7 +15,10 @@ def binomial_p(successes: int, n: int, share: float = 0.5) -> float:
     """Twice the smaller tail. On the pairs that differ, it is McNemar's exact test."""
     if n == 0:
         return 1.0
-    below, above = special.bdtr(successes, n, share), special.bdtr(n - successes, n, 1 - share)
+    below, above = (
+        scipy.special.bdtr(successes, n, share),
+        scipy.special.bdtr(n - successes, n, 1 - share),
+    )
     return min(1.0, 2 * float(min(below, above)))
 
 
@@ -26,7 +29,7 @@ def sign_flip_p(differences: Floats) -> float:
     if len(sizes) == 0 or sizes.min() == sizes.max():
         return binomial_p(int(np.count_nonzero(differences > 0)), len(sizes))
     if len(sizes) > _ENUMERATED:
-        return 2 * float(special.ndtr(-abs(differences.sum()) / sqrt(sizes @ sizes)))
+        return 2 * float(scipy.special.ndtr(-abs(differences.sum()) / sqrt(sizes @ sizes)))
     steps = np.rint(sizes / sizes.max() * _STEPS).clip(1).astype(int)
     smaller_side = min(steps[differences > 0].sum(), steps[differences < 0].sum())
     ways = np.zeros(smaller_side + 1)
@@ -38,7 +41,11 @@ def sign_flip_p(differences: Floats) -> float:
 
 def log_choose(n: int | Ints, k: int | Ints) -> Floats:
     """Minus infinity where there is no such choice."""
-    ways = special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
+    ways = (
+        scipy.special.gammaln(n + 1)
+        - scipy.special.gammaln(k + 1)
+        - scipy.special.gammaln(n - k + 1)
+    )
     return np.where((k >= 0) & (k <= n), ways, -np.inf)
 
 

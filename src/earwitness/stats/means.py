@@ -3,7 +3,7 @@
 from math import exp, hypot, inf, sqrt
 
 import numpy as np
-from scipy import special
+import scipy
 
 from earwitness.stats.estimate import TAIL, Ends, Estimate, Floats, Interval, Ints, Sample
 
@@ -14,11 +14,11 @@ _FEW = 200
 
 
 def z_of(tail: float) -> float:
-    return -float(special.ndtri(tail))
+    return -float(scipy.special.ndtri(tail))
 
 
 def t_of(tail: float, freedom: float) -> float:
-    return abs(float(special.stdtrit(freedom, tail)))
+    return abs(float(scipy.special.stdtrit(freedom, tail)))
 
 
 def score_interval(values: Floats, bounds: Ends, counts: Floats | None = None) -> Interval:
@@ -140,7 +140,7 @@ def mean_interval(values: Floats, *, is_rate: bool, seen: Ends | None = None) ->
 
     def stretched(tail: float) -> Ends:
         """The upper end of a log-normal mean, from those of its two parameters (Zou)."""
-        of_spread = spread / 2 * ((n - 1) / (2 * special.gammaincinv((n - 1) / 2, tail)) - 1)
+        of_spread = spread / 2 * ((n - 1) / (2 * scipy.special.gammaincinv((n - 1) / 2, tail)) - 1)
         return mean, mean * exp(min(50, hypot(t_of(tail, n - 1) * sqrt(spread / n), of_spread)))
 
     return widest(plain, stretched)

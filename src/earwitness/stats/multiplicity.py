@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
+import scipy
 
 
 def holm(p_values: Sequence[float], tried: int = 0) -> list[float]:
@@ -17,4 +17,4 @@ def holm(p_values: Sequence[float], tried: int = 0) -> list[float]:
 def expected_best(k: int) -> float:
     """By how many standard errors the best of k equal configurations is expected to flatter."""
     x = np.linspace(-10, 10, 4001)
-    return float(np.diff(special.ndtr(x) ** k) @ (x[1:] + x[:-1]) / 2)
+    return float(np.diff(scipy.special.ndtr(x) ** k) @ (x[1:] + x[:-1]) / 2)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import sqrt
 
 import numpy as np
-from scipy import special
+import scipy
 
 from earwitness.stats.estimate import TAIL, Ends, Floats, Ints
 from earwitness.stats.means import score_interval
@@ -43,6 +43,6 @@ def noise(values: Floats, arms: Ints, twins: Ints, *, is_rate: bool) -> Noise | 
             differing = 2 * squares[tries > 1] / (tries[tries > 1] - 1)
             variance, ends = float(differing.mean()), score_interval(differing, (0, 1))(TAIL)
             return Noise(float(values.mean()), sqrt(total), correlation, variance, ends)
-    low, high = variance * freedom / special.chdtri(freedom, [TAIL, 1 - TAIL])
+    low, high = variance * freedom / scipy.special.chdtri(freedom, [TAIL, 1 - TAIL])
     ends = (float(low), float(high))
     return Noise(float(values.mean()), sqrt(total), correlation, variance, ends)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from math import ceil, floor, inf, log
 
 import numpy as np
-from scipy import special
+import scipy
 
 from earwitness.stats.estimate import TAIL, Ends, Estimate, Floats, Interval, Sample
 from earwitness.stats.means import t_of, z_of
@@ -42,8 +42,10 @@ def percentile_interval(sample: Sample, share: float) -> Interval:
 
     def ends(tail: float) -> Ends:
         ranks = range(effective + 1)
-        low = bisect_left(ranks, tail, key=lambda k: special.bdtr(k, effective, share))
-        high = 1 + bisect_left(ranks, -tail, key=lambda k: -special.bdtrc(k, effective, share))
+        low = bisect_left(ranks, tail, key=lambda k: scipy.special.bdtr(k, effective, share))
+        high = 1 + bisect_left(
+            ranks, -tail, key=lambda k: -scipy.special.bdtrc(k, effective, share)
+        )
         bounded_below = low >= 1 and len(sample) >= calls_to_bound(1 - share, tail)
         bounded_above = high <= effective and len(sample) >= calls_to_bound(share, tail)
         return (

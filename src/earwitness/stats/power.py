@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import ceil, sqrt
 
 import numpy as np
-from scipy import special
+import scipy
 
 from earwitness.stats.contrasts import combined
 from earwitness.stats.estimate import TAIL, Floats, Ints
@@ -63,7 +63,7 @@ def for_scores(sd: float, change: float, correlation: float | None, aim: Aim) ->
     def power_at(n: int) -> float:
         freedom = 2 * n - 2 if correlation is None else n - 1
         limit, shift = t_of(aim.tail, freedom), abs(change) * sqrt(n / variance)
-        return 1 - float(np.nan_to_num(special.nctdtr(freedom, shift, limit)))
+        return 1 - float(np.nan_to_num(scipy.special.nctdtr(freedom, shift, limit)))
 
     fixed = aim.fewest(power_at, textbook)
     if correlation is None:
@@ -95,7 +95,9 @@ def for_paired_rates(discordant: float, change: float, aim: Aim) -> Size:
     def power_at(n: int) -> float:
         differing = _likely(n, discordant)
         allowed = _losses_allowed(differing, aim.tail)
-        rejects = np.where(allowed >= 0, special.bdtr(allowed.clip(0), differing, 1 - wins), 0)
+        rejects = np.where(
+            allowed >= 0, scipy.special.bdtr(allowed.clip(0), differing, 1 - wins), 0
+        )
         return float(_binomial(n, differing, discordant) @ rejects)
 
     if aim.looks == 1:
@@ -139,7 +141,11 @@ def _likely(n: int, share: float) -> Ints:
 
 def _binomial(n: int, k: Ints, share: float) -> Floats:
     kept = k.clip(0, n)
-    logs = log_choose(n, k) + special.xlogy(kept, share) + special.xlog1py(n - kept, -share)
+    logs = (
+        log_choose(n, k)
+        + scipy.special.xlogy(kept, share)
+        + scipy.special.xlog1py(n - kept, -share)
+    )
     return np.asarray(np.exp(logs))
 
 
@@ -148,7 +154,7 @@ def _losses_allowed(differing: Ints, tail: float) -> Ints:
     distinct, back = np.unique(differing, return_inverse=True)
     guess = np.floor((distinct - z_of(tail) * np.sqrt(distinct)) / 2).astype(int)
     near = guess[:, None] + np.arange(-3, 4)
-    chance = special.bdtr(near.clip(0, distinct[:, None]), distinct[:, None], 0.5)
+    chance = scipy.special.bdtr(near.clip(0, distinct[:, None]), distinct[:, None], 0.5)
     return np.asarray(np.where((near >= 0) & (chance <= tail), near, -1).max(axis=1)[back])
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from math import ceil, pi, sqrt
 
 import numpy as np
-from scipy import special
+import scipy
 
 from earwitness.core.errors import InputError
 from earwitness.stats.estimate import TAIL, Floats
@@ -35,7 +35,7 @@ class Looks:
 
     def tail(self, look: int, overall: float = TAIL) -> float:
         """The tail to use at a look, counted from 1, so that all of them add up to `overall`."""
-        return float(special.ndtr(-boundary(self.count, overall)[look - 1]))
+        return float(scipy.special.ndtr(-boundary(self.count, overall)[look - 1]))
 
 
 @cache
@@ -58,7 +58,7 @@ def crossings(z: Floats, drift: float = 0.0) -> Floats:
     step = drift / sqrt(len(z))
     at, mass, chances = np.zeros(1), np.ones(1), []
     for look, limit in enumerate(z * np.sqrt(np.arange(1, len(z) + 1))):
-        chances.append(mass @ special.ndtr(at + step - limit))
+        chances.append(mass @ scipy.special.ndtr(at + step - limit))
         if look < len(z) - 1:
             nodes, weights = _nodes()
             density = np.exp(-((limit * nodes[:, None] - at - step) ** 2) / 2) / sqrt(2 * pi)
