@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -18,7 +19,7 @@ from pathlib import Path
 from benchmarks.common import table
 from benchmarks.served import drained, scored_once, start, stream
 from earwitness import Project
-from tests.servers import free_ports, postgres
+from tests.servers import free_ports, postgres, until
 
 KILLS, RATE = 50, 20
 
@@ -54,7 +55,7 @@ def fill(folder):
 
 
 def trial(folder, storage, break_store, mend_store):
-    [port], chance, is_over = free_ports(1), random.Random(7), threading.Event()
+    [port], chance = free_ports(1), random.Random(7)
     judge = ThreadingHTTPServer(("127.0.0.1", 0), Judge)
     judge.is_down, judge.handle_error = False, lambda *_: None
     threading.Thread(target=judge.serve_forever, daemon=True).start()
@@ -67,7 +68,7 @@ def trial(folder, storage, break_store, mend_store):
     }
     (folder / "earwitness.yaml").write_text(json.dumps(settings))
     commands = [("--port", port, "--workers", 0), ("--worker-only",), ("--worker-only",)]
-    processes = [start(folder, *each) for each in commands]
+    processes, statuses = [start(folder, *each) for each in commands], set()
 
     def havoc():
         for each in processes:
@@ -81,13 +82,16 @@ def trial(folder, storage, break_store, mend_store):
             judge.is_down = 10 <= kill < 15
             if kill == 30:
                 break_store()
+                statuses.clear()
+                # SQLite's log may have room for a while, however full the disk is.
+                until(lambda: 503 in statuses, 300)
                 time.sleep(10)
                 mend_store()
-        is_over.set()
 
     try:
-        threading.Thread(target=havoc, daemon=True).start()
-        answers = asyncio.run(stream(port, RATE, lambda _: not is_over.is_set()))
+        wreaking = ThreadPoolExecutor().submit(havoc)
+        answers = asyncio.run(stream(port, RATE, lambda _: not wreaking.done(), statuses.add))
+        wreaking.result()
         taken = {f"call-{n}" for n, (status, _) in enumerate(answers) if status == 200}
         with Project(folder) as project:
             settled_s = drained(project)

@@ -58,7 +58,7 @@ def main():
                             f"{url}/{number}",
                             *said,
                             protocol="twilio",
-                            greeting_s=3,
+                            greeting_s=0,
                             project=project,
                         )
 

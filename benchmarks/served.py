@@ -115,12 +115,13 @@ async def post(port, number):
     return 0
 
 
-async def stream(port, rate, goes_on):
+async def stream(port, rate, goes_on, note=lambda status: None):
     """Each one's status and seconds, counted from when it was due, whatever became of the rest."""
     began, sent = time.perf_counter(), []
 
     async def one(number):
-        return await post(port, number), time.perf_counter() - began - number / rate
+        note(status := await post(port, number))
+        return status, time.perf_counter() - began - number / rate
 
     while goes_on(len(sent)):
         await asyncio.sleep(began + len(sent) / rate - time.perf_counter())
