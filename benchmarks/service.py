@@ -170,7 +170,7 @@ def main():
                 [[name, *(each[name] for each in found)] for name in found[0]],
             )
         rows, recordings = [], sorted((given.public / "data/harper-valley").glob("*.wav"))
-        for name, repeats in {"base": 2, "off": 30}.items() if given.only != "load" else ():
+        for name, repeats in {"base": 6, "off": 30}.items() if given.only != "load" else ():
             speeds = []
             for count in 1, 2:
                 os.environ["DATABASE"] = database.database()

@@ -78,11 +78,17 @@ def _steps(span: Span) -> slice:
     return slice(span.start_ms // STEP_MS, span.end_ms // STEP_MS)
 
 
+def _median(values: Floats) -> float:
+    """NumPy's own is slower than its sort, and imports masked arrays."""
+    ordered, last = np.sort(values), len(values) - 1
+    return float(ordered[last // 2] + ordered[(last + 1) // 2]) / 2
+
+
 def _noisiness(level: Floats, sure: NDArray[np.bool_]) -> float:
     """From 0, where speech stands well clear of the rest, to 1."""
     if not sure.any():
         return 1.0
-    clearance_db = np.median(level[sure]) - np.median(level[~sure] if not sure.all() else level)
+    clearance_db = _median(level[sure]) - _median(level[~sure] if not sure.all() else level)
     return float(np.interp(clearance_db, [18, 28], [1, 0]))
 
 

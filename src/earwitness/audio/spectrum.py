@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 type Floats = NDArray[np.float32]
@@ -42,10 +41,11 @@ _POOL = (np.arange(BANDS)[:, None] == _BAND_OF_BIN).astype(np.float32)
 
 
 def _analyse(samples: Floats) -> Floats:
-    frames = sliding_window_view(samples, WINDOW)[::HOP]
+    size = (len(samples) - WINDOW + HOP) // HOP * HOP
     # The taper is symmetric, so folding each frame halves the work. Two small matrix
     # products then beat NumPy's FFT, which computes bins that nothing reads.
-    early, late = frames[:, : WINDOW // 2], np.ascontiguousarray(frames[:, : WINDOW // 2 - 1 : -1])
+    early = samples[:size].reshape(-1, HOP)[:, : WINDOW // 2]
+    late = samples[WINDOW - HOP :][:size].reshape(-1, HOP)[:, ::-1][:, : WINDOW // 2].copy()
     power, imaginary = _COSINES @ (early + late).T, _SINES @ (early - late).T
     power *= power
     imaginary *= imaginary
