@@ -414,6 +414,28 @@ def test_a_prompt_with_logic_is_run_as_liquid():
 
 
 @pytest.mark.parametrize(
+    ("template", "filled", "lacking"),
+    [
+        ("{% if visits < 10 %}new{% endif %}", "new", set()),
+        ("{% if visits >= 3 and 10 > visits and visits <= 3.5 %}yes{% endif %}", "yes", set()),
+        ("{% if blank_one < 10 or lost < 10 %}new{% endif %}", "", {"lost"}),
+        ("{% for each in items %}{{forloop.index}}{{each}}{% endfor %}", "1a2b", set()),
+        ("{{customer | strip}} {{customer.size}} {{items.last}}", '{"name": "Bo"} 1 b', set()),
+        ("{{customer.email | upcase}}{{lost.name}}", "", {"customer.email", "lost"}),
+        ('{{lost | date: "%A"}}{{1799202600 | date: "%F %R"}}', "2027-01-06 02:30", {"lost"}),
+        ('{{ ["prénom"] | upcase }}', "ZOÉ", set()),
+    ],
+)
+def test_liquid_reads_variables_as_platforms_send_them(template, filled, lacking):
+    variables = {"visits": "3", "blank_one": "", "items": ["a", "b"], "prénom": "Zoé"}
+    moment = earwitness.Moment([], None, [], variables | {"customer": {"name": "Bo"}}, None, None)
+    assert prompts.filled(template, moment) == filled
+    assert prompts.unfilled(template, moment) == lacking
+    with pytest.raises(EarwitnessError, match="on line 2"):
+        prompts.filled(f"{template}\n{{{{prénom}}}}", moment)
+
+
+@pytest.mark.parametrize(
     "template",
     [
         "{% for i in (1..400) %}{% for j in (1..400) %}{% endfor %}{% endfor %}",

@@ -2,6 +2,8 @@ import json
 import os
 import shutil
 import stat
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -49,6 +51,22 @@ def test_a_recording_imported_twice_or_renamed_is_one_call():
         blob.read_bytes() == path.read_bytes()
         and blob.stem == stored("a").recording.files[0].sha256
     )
+
+
+@pytest.mark.parametrize("mode", [0o444, 0o000])
+@pytest.mark.parametrize("words", [("import", "--caller", "left"), ("replay", "--agent", "a:b")])
+@pytest.mark.full
+def test_a_folder_that_may_not_be_read_is_named_and_not_passed_over(mode, words):
+    (locked := Path("in/locked")).mkdir(parents=True)
+    for name in "call.wav", "case.yaml":
+        (locked / name).touch()
+    locked.chmod(mode)
+    as_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    command = [*as_user, sys.executable, "-m", "earwitness", *words, "in"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    locked.chmod(0o755)
+    assert done.returncode == 2
+    assert "in/locked" in done.stderr and "Permission denied" in done.stderr
 
 
 def test_two_recordings_of_one_name_are_two_calls():

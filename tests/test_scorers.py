@@ -2,7 +2,7 @@
 
 import pytest
 
-from earwitness import Call, Score, Span, Word, scorer
+from earwitness import Call, InputError, Score, Span, Word, scorer
 from earwitness.audio import turns
 from earwitness.core.listening import Lane, Listening
 from earwitness.core.transcript import Transcript, Utterance
@@ -66,10 +66,18 @@ def test_each_reply_gap_is_an_observation_and_slow_ones_are_findings():
 
 def test_a_scorer_may_be_annotated_with_names_that_only_a_type_checker_has():
     @scorer()
-    def counted(call: Unknown, least: int = 1, extra: Unknown = None) -> Unknown:  # noqa: F821
-        return Score.of(least, "")
+    def counted(
+        call: Unknown,  # noqa: F821
+        sizes: tuple[int, ...] = (),
+        outer: Unknown[int] = None,  # noqa: F821
+        inner: list[Unknown] | None = None,  # noqa: F821
+    ):
+        return Score.of(len(sizes), "")
 
-    assert counted.using(least="3", extra="any").settings == {"least": 3, "extra": "any"}
+    assert counted.using(sizes=["3"]).settings == {"sizes": (3,), "outer": None, "inner": None}
+    for name in "outer", "inner":
+        with pytest.raises(InputError, match=f"counted: the type of `{name}` is not defined"):
+            counted.using(**{name: ["3"]})
 
 
 def test_the_greeting_is_timed_from_the_end_of_the_ringing():

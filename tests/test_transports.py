@@ -341,6 +341,17 @@ def test_call_does_not_time_what_may_be_a_late_greeting(cli, exchange):
     assert len(called("--json", "--greeting-s", 0).rows[0]["replies"]) == 2
 
 
+def test_a_load_does_not_time_what_may_be_a_late_greeting(exchange):
+    def step(**options):
+        agent = Agent(greeting=None, replies=("Maple",))
+        configure({"call": exchange.add("agent", agent), "protocol": "pcm"})
+        return earwitness.load("desk", recorded("Can you tell"), calls=[1], **options).steps[0]
+
+    waited, prompt = step(), step(greeting_s=0)
+    assert (waited.ungreeted, waited.gap_p50) == (1, None)
+    assert prompt.ungreeted == 0 and prompt.gap_p50
+
+
 # Blame and secrets
 
 

@@ -6,11 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any
-from zoneinfo import ZoneInfo
-
-from dateutil.parser import parse
 
 from earwitness.core.agent import Moment, SetUpError
 
@@ -25,19 +21,10 @@ _CLOCK = {
 }
 
 
-@lru_cache(16)
 def _parsed(template: str) -> Any:
-    import liquid
+    from earwitness.agents.liquid_dialect import parsed
 
-    def date(context: liquid.FilterContext, given: object, form: str, zone: str = "UTC") -> str:
-        now = context.resolve("now")
-        at = parse(str(now if given in ("now", "today") else given), fuzzy=True)
-        return at.replace(tzinfo=at.tzinfo or UTC).astimezone(ZoneInfo(zone)).strftime(form)
-
-    limits = liquid.ResourceLimits(max_loop_iterations=100_000, max_render_size=2**22)
-    environment = liquid.Environment(resource_limits=limits)
-    environment.filters["date"] = date
-    return environment.parse(template)
+    return parsed(template)
 
 
 @contextmanager
@@ -45,7 +32,8 @@ def _as_liquid() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        why = str(error).partition("\n")[0][:200]
+        place = re.search(r"^(\d+) \| ", str(error), re.MULTILINE)
+        why = str(error).partition("\n")[0][:200] + (f", on line {place[1]}" if place else "")
         raise SetUpError(f"the prompt has logic or filters that Liquid cannot run: {why}") from None
 
 
@@ -83,9 +71,21 @@ def filled(template: str, moment: Moment) -> str:
     return _PLACEHOLDER.sub(fill, template)
 
 
+def _lacking(path: tuple[Any, ...], moment: Moment) -> str | None:
+    """As much of a Liquid variable's path as leads to nothing."""
+    if not isinstance(path[0], str) or path[0] in {"forloop", "tablerowloop"}:
+        return None
+    found, depth = _value(path[0], moment), 1
+    for key in path[1:]:
+        if not (isinstance(found, dict) and isinstance(key, str)) or key in {"size", "first"}:
+            break
+        found, depth = found.get(key), depth + 1
+    return ".".join(path[:depth]) if found is None else None
+
+
 def unfilled(template: str, moment: Moment) -> set[str]:
-    names = _PLACEHOLDER.findall(template)
     if _LIQUID.search(template):
         with _as_liquid():
-            names = _parsed(template).global_variables()
-    return {name for name in names if _value(name, moment) is None}
+            paths = _parsed(template).global_variable_segments()
+        return {name for path in paths if (name := _lacking(path, moment))}
+    return {name for name in _PLACEHOLDER.findall(template) if _value(name, moment) is None}

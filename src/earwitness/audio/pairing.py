@@ -65,5 +65,9 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """What is not hidden, at any depth. A linked folder is entered once."""
     if (real := folder.resolve()) not in seen:
         seen.add(real)
-        for path in sorted(folder.glob("[!.]*")):
+        # `glob` and `is_dir` pass over what we may not read, and nobody would miss its calls.
+        for path in sorted(folder.iterdir()):
+            if path.name.startswith(".") or path.name == "lost+found":
+                continue
+            path.lstat()
             yield from _walk(path, seen) if path.is_dir() else [path]

@@ -226,6 +226,11 @@ def _print_load(result: Load) -> None:
     for step in result.steps:
         for why, count in list(step.failures.items())[:3]:
             paragraph(f"{count:,} of {step.calls:,}: {why}")
+    if ungreeted := sum(step.ungreeted for step in result.steps):
+        paragraph(
+            f"No greeting came in time in {ungreeted:,} of the calls, so the agent's first words "
+            "there have no gap. If it has no greeting, add --greeting-s 0."
+        )
     if any(step.excluded for step in result.steps):
         paragraph("A call in which we ran late is left out. Use fewer, or a less busy machine.")
     say(f"The calls are stored with the tag {result.tag}.", "dim")

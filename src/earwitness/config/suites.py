@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -22,18 +22,24 @@ def load_plan(path: Path) -> Plan:
     return checked(Plan, path, load_mapping(path, typed=True))
 
 
+def _files_under(root: Path) -> Iterator[Path]:
+    """`rglob` would pass over a folder that we may not read, and so over its cases."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: {error.strerror}")
+
+    for folder, _, names in root.walk(on_error=refuse):
+        paths = (folder / name for name in names if not name.startswith("."))
+        yield from (each for each in paths if each.suffix.lower() in SUFFIXES)
+
+
 def load_suite(paths: Sequence[Path], only: Sequence[str] = ()) -> dict[Path, Case]:
     """A case's id is its path in its folder. One bad file stops all, since a suite is one test."""
     found: dict[Path, Case] = {}
     for root in paths:
         if not root.exists():
             raise InputError(f"{root}: no such folder; `earwitness freeze` makes a suite")
-        files = (
-            [each for each in sorted(root.rglob("[!.]*")) if each.suffix.lower() in SUFFIXES]
-            if root.is_dir()
-            else [root]
-        )
-        for path in files:
+        for path in sorted(_files_under(root)) if root.is_dir() else [root]:
             id_ = path.stem if path == root else path.relative_to(root).with_suffix("").as_posix()
             if path.name != FILE_NAME and (
                 not only or any(fnmatchcase(id_, each) for each in only)

@@ -14,7 +14,7 @@ from earwitness.core.digest import code_digest, digest
 from earwitness.core.errors import InputError
 from earwitness.core.frozen import Frozen, explain
 from earwitness.core.score import Score
-from earwitness.core.signatures import known_types, signature
+from earwitness.core.signatures import keyword_types, signature
 from earwitness.core.units import Direction, Unit
 
 _LANGUAGE = ("stated_language",)
@@ -104,6 +104,13 @@ class FunctionScorer:
         """The same scorer with its keyword arguments set, converted to their annotated types."""
         if not settings and not self.takes:
             return self
+        if settings and (
+            untyped := settings.keys() & set(self.takes) - keyword_types(self.function).keys()
+        ):
+            raise InputError(
+                f"scorer {self.name}: the type of `{min(untyped)}` is not defined when it runs, so "
+                "the setting cannot be converted; import that type outside `if TYPE_CHECKING`"
+            )
         try:
             checked = _settings_model(self.function)(**{**self.settings, **settings})
         except ValidationError as error:
@@ -117,7 +124,7 @@ class FunctionScorer:
 
 @cache
 def _settings_model(function: Callable[..., Score]) -> type[Frozen]:
-    hints = known_types(function)
+    hints = keyword_types(function)
     fields: dict[str, Any] = {
         name: (hints.get(name, Any), ... if each.default is each.empty else each.default)
         for name, each in list(signature(function).parameters.items())[1:]

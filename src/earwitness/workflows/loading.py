@@ -27,7 +27,7 @@ from earwitness.stats.estimate import Estimate, Sample
 from earwitness.stats.percentiles import percentile
 from earwitness.workflows.calling import Line, Script, ready
 from earwitness.workflows.evidence import gather, keep
-from earwitness.workflows.placing import Errand, Placer, after_call
+from earwitness.workflows.placing import Errand, Placer, after_call, note_no_greeting
 from earwitness.workflows.progress import Progress, silently
 from earwitness.workflows.project import Project, cores
 
@@ -44,6 +44,8 @@ class Step:
     """The agent's, by kind."""
     excluded: int
     """Calls in which we ran late. They count neither way."""
+    ungreeted: int
+    """Calls that waited for a greeting and got none. The agent's first words have no gap."""
     gap_p50: Estimate | None
     gap_p95: Estimate | None
     late_p99_ms: float | None
@@ -62,6 +64,7 @@ class _Result(NamedTuple):
     is_excluded: bool = False
     gaps_ms: Sequence[int] = ()
     is_greeted: bool | None = None
+    waited_in_vain: bool = False
 
 
 class _Under(NamedTuple):
@@ -181,6 +184,8 @@ def _kept(
     )
     outcome = "silence" if is_ignored and ended.by == "caller" else OUTCOMES[ended.by]
     talked, project = after_call(under.errand, outcome, ended, mouth, under.began), placer.project
+    is_greeted = heard[0].gap_ms is not None if heard else None
+    waited_in_vain = is_greeted is False and note_no_greeting(talked)
     talked = placer.completed(under.errand, under.dial, under.tools, talked)
     id_ = placer.keep(under.errand, talked, **labels, fields=talked.record["fields"] | fields)
     keep(project, gathered := gather(project, next(project.store.calls.get([id_])), None))
@@ -195,8 +200,7 @@ def _kept(
     }
     failure = next((why for why, holds in failures.items() if holds), None)
     gaps_ms = [each.gap.duration_ms for each in replies]
-    is_greeted = heard[0].gap_ms is not None if heard else None
-    return _Result(failure, bool(gathered.call.excluded), gaps_ms, is_greeted)
+    return _Result(failure, bool(gathered.call.excluded), gaps_ms, is_greeted, waited_in_vain)
 
 
 def _summed(results: list[_Result], ended: list[Ended]) -> Step:
@@ -212,6 +216,7 @@ def _summed(results: list[_Result], ended: list[Ended]) -> Step:
         int(np.cumsum([0, *(change for _, change in edges)]).max()),
         dict(Counter(each.failure for each in counted if each.failure)),
         len(results) - len(counted),
+        sum(each.waited_in_vain for each in counted),
         p50,
         p95,
         *((round(float(np.quantile(late, q)), 1) if len(late) else None) for q in (0.99, 1)),

@@ -197,10 +197,8 @@ class Placer:
             replace(errand, situation=situation), outcome, ended, mouth, dialled[0][1]
         )
         first = next((each.move for each in situation.history), None)
-        spoke_first = first and first.kind != "talks_over_greeting"
-        if spoke_first and scenario.greeting_s and not scenario.answers:
-            acts = talked.record["caller_acts"]
-            talked.record["caller_acts"] = Act(kind="hears_no_greeting"), *acts
+        if first and first.kind != "talks_over_greeting":
+            note_no_greeting(talked)
         if phoning.overdue_ms > _MOST_OVERDUE_MS:
             talked.record["excluded"] = talked.record["excluded"] or SLOW
         return self.completed(errand, dialled[0][0], tools, talked)
@@ -258,6 +256,14 @@ class Placer:
                 Recording(files=(files[0],), layout="caller_left", sent=sent),
                 Path(folder, "call.flac"),
             )
+
+
+def note_no_greeting(talked: Talked) -> bool:
+    """If the caller waited for one, the agent's first words may be it, and are given no gap."""
+    scenario = talked.situation.scenario
+    if waited := bool(scenario.greeting_s and not scenario.answers):
+        talked.record["caller_acts"] = Act(kind="hears_no_greeting"), *talked.record["caller_acts"]
+    return waited
 
 
 def after_call(
