@@ -65,9 +65,8 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """What is not hidden, at any depth. A linked folder is entered once."""
     if (real := folder.resolve()) not in seen:
         seen.add(real)
-        # `glob` and `is_dir` pass over what we may not read, and nobody would miss its calls.
-        for path in sorted(folder.iterdir()):
+        for path in sorted(folder.iterdir()):  # `glob` would pass over one that we may not list
             if path.name.startswith(".") or path.name == "lost+found":
                 continue
-            path.lstat()
+            path.lstat()  # raises if we may not enter its folder, where `is_dir` would say no
             yield from _walk(path, seen) if path.is_dir() else [path]

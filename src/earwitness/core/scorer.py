@@ -104,9 +104,8 @@ class FunctionScorer:
         """The same scorer with its keyword arguments set, converted to their annotated types."""
         if not settings and not self.takes:
             return self
-        if settings and (
-            untyped := settings.keys() & set(self.takes) - keyword_types(self.function).keys()
-        ):
+        typed = keyword_types(self.function)
+        if untyped := [name for name in settings if name not in typed and name in self.takes]:
             raise InputError(
                 f"scorer {self.name}: the type of `{min(untyped)}` is not defined when it runs, so "
                 "the setting cannot be converted; import that type outside `if TYPE_CHECKING`"

@@ -185,7 +185,8 @@ def _kept(
     outcome = "silence" if is_ignored and ended.by == "caller" else OUTCOMES[ended.by]
     talked, project = after_call(under.errand, outcome, ended, mouth, under.began), placer.project
     is_greeted = heard[0].gap_ms is not None if heard else None
-    waited_in_vain = is_greeted is False and note_no_greeting(talked)
+    if is_greeted is False:
+        note_no_greeting(talked)
     talked = placer.completed(under.errand, under.dial, under.tools, talked)
     id_ = placer.keep(under.errand, talked, **labels, fields=talked.record["fields"] | fields)
     keep(project, gathered := gather(project, next(project.store.calls.get([id_])), None))
@@ -200,6 +201,7 @@ def _kept(
     }
     failure = next((why for why, holds in failures.items() if holds), None)
     gaps_ms = [each.gap.duration_ms for each in replies]
+    waited_in_vain = any(each.kind == "hears_no_greeting" for each in gathered.call.caller_acts)
     return _Result(failure, bool(gathered.call.excluded), gaps_ms, is_greeted, waited_in_vain)
 
 

@@ -258,12 +258,11 @@ class Placer:
             )
 
 
-def note_no_greeting(talked: Talked) -> bool:
+def note_no_greeting(talked: Talked) -> None:
     """If the caller waited for one, the agent's first words may be it, and are given no gap."""
     scenario = talked.situation.scenario
-    if waited := bool(scenario.greeting_s and not scenario.answers):
+    if scenario.greeting_s and not scenario.answers:
         talked.record["caller_acts"] = Act(kind="hears_no_greeting"), *talked.record["caller_acts"]
-    return waited
 
 
 def after_call(
